@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::engine::{Outcome, RuleResult, Status};
+use crate::engine::{Outcome, RuleResult, RuleResults, Status};
 use crate::kube::Request;
 use crate::kube::remedy::FieldChange;
 use crate::policy::{Action, BoundRule};
@@ -14,10 +14,11 @@ pub const API_SERVER: &str = "APIServer";
 /// The kind of the results of Pod Security Admission.
 pub const POD_SECURITY: &str = "PodSecurity";
 
+#[derive(Clone)]
 pub struct AdmissionResult {
     /// The request, with its object after defaulting and mutation.
     pub request: Request,
-    pub results: Vec<RuleResult>,
+    pub results: RuleResults,
     pub plugin_results: Vec<PluginResult>,
     pub warnings: Vec<AdmissionWarning>,
     /// The API server's validation refuses the object, which it answers with status 422.
@@ -27,6 +28,7 @@ pub struct AdmissionResult {
 }
 
 /// A setting that has no effect, or a refusal that is not certain.
+#[derive(Clone)]
 pub struct AdmissionWarning {
     pub problem: Problem,
     pub field: FieldPath,
@@ -51,6 +53,15 @@ pub struct PluginResult {
     pub outcome: Outcome,
     /// The mutating rule that wrote the fault.
     pub caused_by: Option<Arc<BoundRule>>,
+}
+
+impl PartialEq for PluginResult {
+    fn eq(&self, other: &Self) -> bool {
+        let Self { kind, name, rule, action, outcome, caused_by } = self;
+        (kind, name, rule, action) == (&other.kind, &other.name, &other.rule, &other.action)
+            && *outcome == other.outcome
+            && caused_by.as_ref().map(Arc::as_ptr) == other.caused_by.as_ref().map(Arc::as_ptr)
+    }
 }
 
 impl AdmissionResult {

@@ -53,7 +53,7 @@ fn run_defaulting_plugins(context: &StageContext<'_>, admission: &mut AdmissionR
 }
 
 fn mutate_once(context: &StageContext<'_>, admission: &mut AdmissionResult) {
-    admission.results = context.engine.mutate(&mut admission.request, context.is_called);
+    admission.results = context.engine.mutate(&mut admission.request, context.is_called).into();
 }
 
 /// After a webhook has changed the object, the API server runs its plugins again. If they change
@@ -76,6 +76,7 @@ fn mutate_with_reinvocation(context: &StageContext<'_>, admission: &mut Admissio
 
 fn reinvoke(context: &StageContext<'_>, admission: &mut AdmissionResult) {
     let AdmissionResult { request, results, .. } = admission;
+    let results = results.make_mut();
     let is_reinvoked = |bound_rule: &BoundRule| {
         let policy = &bound_rule.policy;
         let setting = policy.document.text_at(&["spec", "reinvocationPolicy"]);
@@ -125,7 +126,7 @@ fn protect_managed_resources(context: &StageContext<'_>, admission: &mut Admissi
 
 fn verify_images(context: &StageContext<'_>, admission: &mut AdmissionResult) {
     let results = context.engine.verify_images(&mut admission.request, context.is_called);
-    admission.results.extend(results);
+    admission.results.append(results);
 }
 
 fn validate(context: &StageContext<'_>, admission: &mut AdmissionResult) {
@@ -133,5 +134,5 @@ fn validate(context: &StageContext<'_>, admission: &mut AdmissionResult) {
         (context.is_called)(bound_rule) && !(context.skips_validation)(bound_rule)
     };
     let results = context.engine.evaluate(&[Stage::Validate], &admission.request, &is_evaluated);
-    admission.results.extend(results);
+    admission.results.append(results);
 }

@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::admission::Admission;
+use super::compared_objects::Relevance;
 use super::deletion::{Deletion, DeletionType, holds_data};
 use super::effect::Effect;
 use super::finding::Finding;
@@ -46,7 +47,9 @@ pub struct ClusterAnalyzer<'a> {
     pub manifests: &'a [InputManifest],
     pub mask: &'a SecretMask,
     pub consequences: &'a Consequences,
-    pub listed: &'a (dyn Fn(&Resource) -> ListedResults + Sync),
+    pub listed: ListedResults,
+    /// One for each object of the sync, or none without a comparison.
+    pub relevances: &'a [Relevance],
     /// The time spent on a policy, if that was measured.
     pub time_spent: &'a (dyn Fn(&ObjectKey) -> Option<Duration> + Sync),
 }
@@ -98,24 +101,27 @@ impl ClusterAnalyzer<'_> {
         findings: &mut Vec<Finding>,
     ) -> Vec<Arc<Resource>> {
         let resources: Vec<_> = results.par_iter().map(|it| Resource::of(&it.object)).collect();
-        let with_findings: Vec<_> = (results.par_iter().zip(&resources))
-            .map(|(result, resource)| (result, resource, (self.listed)(resource)))
-            .filter(|(result, _, listed)| listed_indexes(result, *listed).next().is_some())
-            .map(|(result, resource, listed)| {
-                (ResourceFindings::new(context, result, resource), listed)
-            })
+        let relevance = |at: usize| self.relevances.get(at).copied();
+        let listed = |at: usize| match relevance(at) {
+            Some(Relevance::AllResults) => listed_indexes(&results[at], ListedResults::All),
+            _ => listed_indexes(&results[at], self.listed),
+        };
+        let with_findings: Vec<_> = (0..results.len())
+            .into_par_iter()
+            .filter(|at| listed(*at).next().is_some())
+            .map(|at| (ResourceFindings::new(context, &results[at], &resources[at]), at))
             .collect();
         let slots: Vec<_> = (with_findings.iter())
-            .flat_map(|(it, listed)| {
-                listed_indexes(it.result, *listed).map(move |index| (it, index))
-            })
+            .flat_map(|it| listed(it.1).map(move |index| (it, index)))
             .collect();
-        findings.par_extend(slots.par_iter().map(|(resource, index)| {
+        findings.par_extend(slots.par_iter().map(|((resource, at), index)| {
             let ResourceResult { plugin_results, results, .. } = resource.result;
-            match plugin_results.get(*index) {
+            let mut finding = match plugin_results.get(*index) {
                 Some(result) => resource.of_plugin(result),
                 None => resource.of_rule(&results[index - plugin_results.len()]),
-            }
+            };
+            finding.is_unchanged = relevance(*at) == Some(Relevance::Unchanged);
+            finding
         }));
         resources
     }

@@ -1,46 +1,132 @@
-//! The objects whose passes and skips a comparison needs. Nearly all results are passes of objects
-//! that nothing is wrong with in either revision, and their findings would take most of its memory.
+//! Decides which results a comparison needs as findings. Nearly all objects fare the same in both
+//! revisions, and their findings would take most of its time and memory.
 
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
-use super::resource::Resource;
+use super::input_manifest::InputManifest;
+use super::resource::{display_name, stable_name};
 use crate::cluster::{ResourceResult, SyncResult};
-use crate::engine::Status;
-use crate::value::Str;
+use crate::engine::{Outcome, Status};
+use crate::kube::Object;
 
-pub struct ComparedObjects(HashSet<[Str; 3]>);
+/// What a comparison needs of one object's results.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Relevance {
+    /// Its findings, as without a base.
+    Findings,
+    /// Its passes and skips too, which tell a fixed violation from an unchecked one.
+    AllResults,
+    /// Nothing: the change leaves it alone, and it has the same results as in the base.
+    Unchanged,
+}
+
+/// Each list has one item for each object of its sync.
+pub struct ComparedObjects {
+    pub head: Vec<Relevance>,
+    pub base: Vec<Relevance>,
+}
+
+/// The results that the comparison takes for those of one object. Overlays may have several.
+#[derive(Default)]
+struct Group {
+    /// Indexes into the head's objects, and into the base's.
+    members: [Vec<usize>; 2],
+    /// It is the first to show that a rule has some action, or to run into some warning.
+    is_representative: bool,
+}
 
 impl ComparedObjects {
-    /// Enough only if the change edits no rule. Otherwise a pass of any object may show what the edit does.
-    pub fn new(head: &SyncResult, base: &SyncResult) -> Self {
-        let mut objects = HashSet::default();
-        for (sync, is_head) in [(head, true), (base, false)] {
-            let mut actions = HashSet::default();
-            for resource in &sync.objects {
-                let mut is_needed = is_head && resource.is_changed || has_findings(resource);
-                // One object is enough to show that a rule has an action somewhere.
-                for result in &resource.results {
-                    is_needed |= actions.insert((Arc::as_ptr(&result.bound_rule), result.action));
-                }
-                objects.extend(is_needed.then(|| key(&Resource::of(&resource.object))));
+    /// Removes the unchanged objects from `base`. If the change edits a rule, a pass of any other
+    /// object may show what the edit does.
+    pub fn narrow(
+        head: &SyncResult,
+        base: &mut SyncResult,
+        manifests: &[InputManifest],
+        edits_rules: bool,
+    ) -> Self {
+        let sides = [&head.objects, &base.objects];
+        let mut relevances = sides.map(|objects| vec![Relevance::Findings; objects.len()]);
+        for Group { members, is_representative } in groups(sides) {
+            let [new, old] =
+                [0, 1].map(|side| members[side].iter().map(move |at| &sides[side][*at]));
+            let is_unchanged = !is_representative
+                && new.len() == old.len()
+                && new
+                    .clone()
+                    .zip(old.clone())
+                    .all(|(new, old)| fares_the_same(new, old, manifests));
+            let relevance = if is_unchanged {
+                Relevance::Unchanged
+            } else if edits_rules
+                || is_representative
+                || new.clone().any(|it| it.is_changed)
+                || new.chain(old).any(has_findings)
+            {
+                Relevance::AllResults
+            } else {
+                Relevance::Findings
+            };
+            for (relevances, members) in relevances.iter_mut().zip(&members) {
+                members.iter().for_each(|at| relevances[*at] = relevance);
             }
         }
-        Self(objects)
+        let [in_head, mut in_base] = relevances;
+        let mut remaining = in_base.iter();
+        base.objects.retain(|_| remaining.next() != Some(&Relevance::Unchanged));
+        in_base.retain(|it| *it != Relevance::Unchanged);
+        Self { head: in_head, base: in_base }
     }
+}
 
-    pub fn contains(&self, resource: &Resource) -> bool {
-        self.0.contains(&key(resource))
+fn groups(sides: [&Vec<ResourceResult>; 2]) -> impl Iterator<Item = Group> {
+    let mut groups: HashMap<_, Group> =
+        HashMap::with_capacity_and_hasher(sides[0].len(), Default::default());
+    for (side, objects) in sides.into_iter().enumerate() {
+        let (mut actions, mut warnings) = (HashSet::default(), HashSet::default());
+        for (at, resource) in objects.iter().enumerate() {
+            let (object, kind) = (&resource.object, resource.object.kind());
+            let key = [kind, object.namespace(), stable_name(kind, display_name(object))];
+            let group = groups.entry(key).or_default();
+            group.members[side].push(at);
+            // The levels of Pod Security are read from the Namespaces.
+            group.is_representative |= kind == "Namespace";
+            for result in &resource.results {
+                group.is_representative |=
+                    actions.insert((Arc::as_ptr(&result.bound_rule), result.action));
+            }
+            for warning in &resource.warnings {
+                group.is_representative |= warnings.insert(&warning.problem.message);
+            }
+        }
     }
+    groups.into_values()
+}
+
+fn fares_the_same(new: &ResourceResult, old: &ResourceResult, manifests: &[InputManifest]) -> bool {
+    let Some((ours, theirs)) = new.source.zip(old.source) else { return false };
+    let (ours, theirs) = (&manifests[ours], &manifests[theirs]);
+    // An unknown result counts as new if the change edits the object's workload or trigger.
+    let may_count_as_new =
+        new.created_by.is_some() && outcomes(new).any(|it| it.status == Status::Unknown);
+    // Who is exempt in the base tells whether a new exception lets more through.
+    let is_exempt = outcomes(new).any(|it| !it.exceptions.is_empty());
+    new.request.is_none()
+        && !(new.is_changed || may_count_as_new || is_exempt)
+        && (&ours.entry_point, ours.is_deployed) == (&theirs.entry_point, theirs.is_deployed)
+        && ours.predecessor.includes(&theirs.entry_point)
+        && new.results == old.results
+        && new.plugin_results == old.plugin_results
+        && new.object == old.object
+}
+
+fn outcomes(resource: &ResourceResult) -> impl Iterator<Item = &Outcome> {
+    let of_plugins = resource.plugin_results.iter().map(|it| &it.outcome);
+    resource.results.iter().map(|it| &it.outcome).chain(of_plugins)
 }
 
 fn has_findings(resource: &ResourceResult) -> bool {
-    let mut outcomes = resource.results.iter().map(|it| &it.outcome);
     !resource.plugin_results.is_empty()
-        || outcomes.any(|it| it.status > Status::Pass || !it.exceptions.is_empty())
-}
-
-fn key(resource: &Resource) -> [Str; 3] {
-    [resource.kind.clone(), resource.namespace.clone(), resource.stable_name().into()]
+        || outcomes(resource).any(|it| it.status > Status::Pass || !it.exceptions.is_empty())
 }

@@ -40,6 +40,55 @@ pub struct Analysis {
     pub other_documents: usize,
 }
 
+impl Analysis {
+    /// Takes everything for old, and gives the analysis of a base that makes a comparison agree.
+    pub fn mark_unchanged(&mut self) -> Self {
+        self.findings.iter_mut().for_each(|finding| finding.is_unchanged = true);
+        Self {
+            clusters: self.clusters.clone(),
+            policies: self.policies.clone(),
+            namespace_levels: self.namespace_levels.clone(),
+            problems: self.problems.clone(),
+            ..Self::default()
+        }
+    }
+
+    pub fn append(&mut self, other: Self) {
+        let Self {
+            clusters,
+            entry_points,
+            policies,
+            counts,
+            findings,
+            objects,
+            namespace_levels,
+            admissions,
+            effects,
+            deletions,
+            problems,
+            files,
+            other_documents,
+        } = other;
+        self.clusters.extend(clusters);
+        self.entry_points.extend(entry_points);
+        self.policies.extend(policies);
+        self.counts.add_all(counts);
+        // The only cluster's findings may be too many to copy.
+        match self.findings.is_empty() {
+            true => self.findings = findings,
+            false => self.findings.extend(findings),
+        }
+        self.objects.extend(objects);
+        self.namespace_levels.extend(namespace_levels);
+        self.admissions.extend(admissions);
+        self.effects.extend(effects);
+        self.deletions.extend(deletions);
+        self.problems.extend(problems);
+        self.files += files;
+        self.other_documents += other_documents;
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ClusterSummary {
     pub name: Str,

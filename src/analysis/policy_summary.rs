@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::locate::ClusterContext;
@@ -11,7 +11,7 @@ use super::status::Counts;
 use crate::cluster::{DeclaredPolicy, ResourceResult, SyncResult};
 use crate::engine::{RuleResult, Status};
 use crate::kube::{Object, ObjectKey};
-use crate::policy::{Action, Stage};
+use crate::policy::{Action, Policy, Stage};
 use crate::problem::Severity;
 use crate::repo::Location;
 use crate::value::{Str, Value};
@@ -64,15 +64,22 @@ pub(super) fn results_by_policy<'a>(
     context: &ClusterContext<'_>,
     total: &mut Counts,
 ) -> HashMap<&'a ObjectKey, PolicyResults<'a>> {
+    // A sync may use a policy's old version and then its new one. Only the last is reported.
+    let in_force = &sync.policies.policies;
+    let position = |policy: &Policy| {
+        let spec = policy.document.at(&["spec"]);
+        in_force.iter().position(|it| it.key == policy.key && it.document.at(&["spec"]) == spec)
+    };
     // A policy's address is quicker to hash than its name.
-    let mut by_address: HashMap<_, (&ObjectKey, PolicyResults<'_>)> = HashMap::default();
+    let mut positions = HashMap::default();
+    let mut by_policy: Vec<_> = in_force.iter().map(|_| PolicyResults::default()).collect();
     for resource in &sync.objects {
         for result in &resource.results {
             let policy = &result.bound_rule.policy;
             let status = context.rules.get(&result.bound_rule).status(&result.outcome);
-            let (_, results) = (by_address.entry(Arc::as_ptr(policy)))
-                .or_insert_with(|| (&policy.key, PolicyResults::default()));
             total.add(status);
+            let at = *positions.entry(Arc::as_ptr(policy)).or_insert_with(|| position(policy));
+            let Some(results) = at.map(|at| &mut by_policy[at]) else { continue };
             results.counts.add(status);
             if result.outcome.status > Status::Pass {
                 if results.latest.len() == LOG_LENGTH {
@@ -82,10 +89,7 @@ pub(super) fn results_by_policy<'a>(
             }
         }
     }
-    // A sync may use a policy's old version and then its new one. Only the last is reported.
-    let in_force: HashSet<_> = sync.policies.policies.iter().map(Arc::as_ptr).collect();
-    let current = by_address.into_iter().filter(|(policy, _)| in_force.contains(policy));
-    current.map(|(_, results)| results).collect()
+    in_force.iter().map(|policy| &policy.key).zip(by_policy).collect()
 }
 
 impl PolicySummary {

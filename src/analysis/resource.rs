@@ -23,14 +23,12 @@ pub struct Resource {
 }
 
 impl Resource {
-    /// An object without a name goes by its `generateName`.
     pub fn of(object: &Value) -> Arc<Self> {
-        let name = Some(object.name()).filter(|name| !name.is_empty());
         Arc::new(Self {
             api_version: object.api_version().into(),
             kind: object.kind().into(),
             namespace: object.namespace().into(),
-            name: name.unwrap_or(object.text_at(&["metadata", "generateName"])).into(),
+            name: display_name(object).into(),
         })
     }
 
@@ -41,15 +39,7 @@ impl Resource {
 
     /// The name without the hash that a generated ConfigMap or Secret gets anew with each edit.
     pub fn stable_name(&self) -> &str {
-        let is_hash = |end: &str| {
-            end.len() == HASH_LENGTH && end.chars().all(|it| HASH_ALPHABET.contains(it))
-        };
-        match self.name.rsplit_once('-') {
-            Some((name, end)) if ["ConfigMap", "Secret"].contains(&&*self.kind) && is_hash(end) => {
-                name
-            }
-            _ => &self.name,
-        }
+        stable_name(&self.kind, &self.name)
     }
 
     /// `namespace/name`, or the name alone for a cluster-scoped object.
@@ -58,6 +48,23 @@ impl Resource {
             "" => self.name.clone(),
             namespace => format!("{namespace}/{}", self.name).into(),
         }
+    }
+}
+
+/// An object without a name goes by its `generateName`.
+pub(super) fn display_name(object: &Value) -> &str {
+    match object.name() {
+        "" => object.text_at(&["metadata", "generateName"]),
+        name => name,
+    }
+}
+
+pub(super) fn stable_name<'a>(kind: &str, name: &'a str) -> &'a str {
+    let is_hash =
+        |end: &str| end.len() == HASH_LENGTH && end.chars().all(|it| HASH_ALPHABET.contains(it));
+    match matches!(kind, "ConfigMap" | "Secret").then(|| name.rsplit_once('-')).flatten() {
+        Some((stable, end)) if is_hash(end) => stable,
+        _ => name,
     }
 }
 

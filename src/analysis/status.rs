@@ -104,6 +104,15 @@ pub struct Counts {
 }
 
 impl Counts {
+    pub fn add_all(&mut self, Self { pass, fail, warn, error, skip, unknown }: Self) {
+        self.pass += pass;
+        self.fail += fail;
+        self.warn += warn;
+        self.error += error;
+        self.skip += skip;
+        self.unknown += unknown;
+    }
+
     pub fn add(&mut self, status: Status) {
         *match status {
             Status::Pass => &mut self.pass,

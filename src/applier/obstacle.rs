@@ -7,21 +7,21 @@ use crate::policy::Action;
 use crate::problem::{Code, Problem};
 use crate::value::FieldPath;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Obstacle {
     pub field: FieldPath,
     message: String,
     grade: Grade,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Grade {
     Refusal(ApplyCheck),
     Warning { code: Code, help: &'static str },
 }
 
 /// The check that a refusal's result names.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ApplyCheck {
     FluxNamespace,
     FluxVariables,

@@ -1,20 +1,23 @@
 //! Works out the creations, updates and deletions that applying a revision sends.
 
+use std::sync::Arc;
+
 use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::helm::{is_helm_hook, meets_earlier_hook};
 use super::input::{ManifestId, Pairing, SyncInput};
 use super::method::ApplyMethod;
-use super::namespace::{lacks_namespace, with_namespace};
+use super::namespace::lacks_namespace;
 use super::order::{self, Phase};
 use super::partial::{self, Completeness};
+use super::prepared::{PreparedObject, PreparedObjects, with_defaults};
 use super::step::Step;
 use crate::admission::AdmissionMode;
-use crate::admission::server_fields::storage_key;
 use crate::kube::patch::{Merger, three_way_merge};
-use crate::kube::{Kinds, Object, ObjectKey, defaults};
-use crate::value::Value;
+use crate::kube::{Kinds, Object, ObjectKey};
+use crate::policy::is_definition;
+use crate::value::{ByAddress, Value};
 
 /// What an applier reads from the cluster before it sends anything.
 pub trait LiveState: Sync {
@@ -31,6 +34,7 @@ pub trait LiveState: Sync {
 pub struct Applier<'a> {
     live: &'a dyn LiveState,
     mode: AdmissionMode,
+    prepared: Option<&'a PreparedObjects>,
 }
 
 pub struct SyncPlan<'a> {
@@ -41,7 +45,12 @@ pub struct SyncPlan<'a> {
 
 impl<'a> Applier<'a> {
     pub fn new(live: &'a dyn LiveState, mode: AdmissionMode) -> Self {
-        Self { live, mode }
+        Self { live, mode, prepared: None }
+    }
+
+    #[must_use]
+    pub fn reusing(self, prepared: Option<&'a PreparedObjects>) -> Self {
+        Self { prepared, ..self }
     }
 
     /// Sends what differs between `last_applied` and `desired`, and prunes what has gone.
@@ -51,10 +60,12 @@ impl<'a> Applier<'a> {
         last_applied: &'i [SyncInput],
     ) -> SyncPlan<'i> {
         let last_applied: Vec<_> =
-            last_applied.par_iter().map(|input| (input, self.namespaced(input))).collect();
-        let mut earlier_versions: HashMap<_, Vec<_>> = HashMap::default();
+            last_applied.par_iter().map(|input| (input, self.prepare(input))).collect();
+        let mut earlier_versions: HashMap<_, Vec<_>> =
+            HashMap::with_capacity_and_hasher(last_applied.len(), Default::default());
         for (input, object) in &last_applied {
-            earlier_versions.entry(storage_key(object)).or_default().push((input.source, object));
+            let version = (input.source, &object.namespaced);
+            earlier_versions.entry(&object.key).or_default().push(version);
         }
         let applied: Vec<_> =
             desired.par_iter().map(|input| self.apply(input, &earlier_versions)).collect();
@@ -65,10 +76,10 @@ impl<'a> Applier<'a> {
     fn apply<'i>(
         &self,
         input: &'i SyncInput,
-        earlier_versions: &HashMap<ObjectKey, Vec<(ManifestId, &Value)>>,
+        earlier_versions: &HashMap<&ObjectKey, Vec<(ManifestId, &Value)>>,
     ) -> Step<'i> {
-        let object = self.namespaced(input);
-        let key = storage_key(&object);
+        let prepared = self.prepare(input);
+        let (object, key) = (&prepared.namespaced, prepared.key.clone());
         let is_earlier = |source: ManifestId| match input.pairing {
             Pairing::ByKey => true,
             Pairing::With(paired) => source == paired,
@@ -83,78 +94,92 @@ impl<'a> Applier<'a> {
             Pairing::Unpaired if is_simulated => None,
             _ => self.live.get(&key),
         };
-        let is_changed = !earlier.contains(&&object);
-        let is_sent = live.is_none() || (is_changed && !input.apply_method.only_creates(&object));
+        let is_changed = !earlier.contains(&object);
+        let is_sent = live.is_none() || (is_changed && !input.apply_method.only_creates(object));
         let may_patch =
-            is_simulated && self.mode == AdmissionMode::Cluster && !is_always_created(&object);
+            is_simulated && self.mode == AdmissionMode::Cluster && !is_always_created(object);
         let completeness = match may_patch {
-            true => partial::completeness(input.apply_method, &object),
+            true => partial::completeness(input.apply_method, object),
             false => Completeness::Whole,
         };
-        let complete = |object| match completeness {
-            Completeness::Partial => {
-                partial::with_live_fields(&input.object, self.defaulted(object))
-            }
-            Completeness::Whole | Completeness::MayBePartial => self.defaulted(object),
+        let creation = Step {
+            input,
+            key,
+            old: Value::Null,
+            new: complete(input, completeness, prepared.defaulted.clone()),
+            unmerged: None,
+            is_merge_deferred: false,
+            is_sent,
+            is_changed,
+            completeness,
         };
         let is_created_anew = |live: &Value| {
             let is_helm = matches!(input.apply_method, ApplyMethod::Helm(_));
-            is_sent && is_always_created(&object) && !(is_helm && meets_earlier_hook(live, &object))
+            is_sent && is_always_created(object) && !(is_helm && meets_earlier_hook(live, object))
         };
-        let Some(live) = live.filter(|live| !is_created_anew(live)) else {
-            let (old, new) = (Value::Null, complete(object));
-            return Step {
-                input,
-                key,
-                old,
-                new,
-                unmerged: None,
-                is_sent,
-                is_changed,
-                completeness,
-            };
-        };
-        let merger = match input.apply_method.is_server_side(&object) {
-            true => Merger::ServerSide,
-            false => Merger::Kubectl,
-        };
+        let Some(live) = live.filter(|live| !is_created_anew(live)) else { return creation };
+        let unmerged = is_simulated.then(|| creation.new.clone());
+        let update = Step { old: live.clone(), unmerged, ..creation };
+        let last = earlier.last().copied();
+        match !is_sent && is_simulated && last == Some(object) && !is_definition(object) {
+            true => Step { is_merge_deferred: true, ..update },
+            false => self.merge(update, last, object),
+        }
+    }
+
+    /// The step with the object that its update would send.
+    pub fn merged<'i>(&self, step: &Step<'i>) -> Step<'i> {
+        if !step.is_merge_deferred {
+            return step.clone();
+        }
+        let object = &self.prepare(step.input).namespaced;
+        self.merge(step.clone(), Some(object), object)
+    }
+
+    fn merge<'i>(&self, step: Step<'i>, last_applied: Option<&Value>, object: &Value) -> Step<'i> {
+        let method = step.input.apply_method;
+        let merger =
+            if method.is_server_side(object) { Merger::ServerSide } else { Merger::Kubectl };
         // The API server keeps what it has allocated to a Service, even in a replacement.
-        let is_replaced =
-            is_sent && input.apply_method.replaces(&object) && !object.is("", "Service");
-        let new = complete(match is_replaced {
-            true => replacement(live, &object),
-            false => three_way_merge(live, earlier.last().copied(), &object, merger),
-        });
-        let unmerged = is_simulated.then(|| complete(object));
-        Step { input, key, old: live.clone(), new, unmerged, is_sent, is_changed, completeness }
+        let merged = match step.is_sent && method.replaces(object) && !object.is("", "Service") {
+            true => replacement(&step.old, object),
+            false => three_way_merge(&step.old, last_applied, object, merger),
+        };
+        let defaulted = with_defaults(merged, self.live.kinds(), self.mode);
+        let new = complete(step.input, step.completeness, defaulted);
+        Step { new, is_merge_deferred: false, ..step }
     }
 
     fn prune<'i>(
         &self,
-        last_applied: &[(&'i SyncInput, Value)],
+        last_applied: &[(&'i SyncInput, Arc<PreparedObject>)],
         applied: &[Step<'_>],
     ) -> Vec<Step<'i>> {
         if last_applied.is_empty() {
             return Vec::new();
         }
-        let mut planned: HashSet<_> = applied.iter().map(|step| step.key.clone()).collect();
-        let deletion = |(input, object): &(&'i SyncInput, Value)| {
-            if input.namespace.is_empty() && lacks_namespace(object, self.live.kinds()) {
+        let desired: HashSet<_> = applied.iter().map(|step| &step.key).collect();
+        let mut pruned = HashSet::default();
+        let deletion = |(input, prepared): &(&'i SyncInput, Arc<PreparedObject>)| {
+            let object = &prepared.namespaced;
+            if input.pairing != Pairing::Unpaired && desired.contains(&prepared.key) {
+                return None;
+            } else if input.namespace.is_empty() && lacks_namespace(object, self.live.kinds()) {
                 // Flux could never create it.
                 return None;
             }
             let key = object.key();
             let old = match input.pairing {
                 Pairing::Unpaired => self.live.stored_by(input.source)?.clone(),
-                _ => self.live.get(&key).filter(|_| planned.insert(key.clone()))?.clone(),
+                _ => self.live.get(&key).filter(|_| pruned.insert(key.clone()))?.clone(),
             };
-            let (new, unmerged) = (Value::Null, None);
             Some(Step {
                 input,
                 key,
                 old,
-                new,
-                unmerged,
+                new: Value::Null,
+                unmerged: None,
+                is_merge_deferred: false,
                 is_sent: true,
                 is_changed: true,
                 completeness: Completeness::Whole,
@@ -163,15 +188,18 @@ impl<'a> Applier<'a> {
         last_applied.iter().filter_map(deletion).collect()
     }
 
-    fn namespaced(&self, input: &SyncInput) -> Value {
-        with_namespace(&input.object, &input.namespace, self.live.kinds(), self.mode)
+    fn prepare(&self, input: &SyncInput) -> Arc<PreparedObject> {
+        let prepare = || Arc::new(PreparedObject::new(input, self.live.kinds(), self.mode));
+        let Some(prepared) = self.prepared else { return prepare() };
+        let key = (ByAddress(input.object.clone()), input.namespace.clone());
+        prepared.get_or_make(key, |_| prepare())
     }
+}
 
-    fn defaulted(&self, mut object: Value) -> Value {
-        if self.mode == AdmissionMode::Cluster {
-            defaults::apply(&mut object, self.live.kinds());
-        }
-        object
+fn complete(input: &SyncInput, completeness: Completeness, defaulted: Value) -> Value {
+    match completeness {
+        Completeness::Partial => partial::with_live_fields(&input.object, defaulted),
+        Completeness::Whole | Completeness::MayBePartial => defaulted,
     }
 }
 

@@ -5,6 +5,7 @@ use super::partial::Completeness;
 use crate::kube::ObjectKey;
 use crate::value::Value;
 
+#[derive(Clone)]
 pub struct Step<'a> {
     pub input: &'a SyncInput,
     pub key: ObjectKey,
@@ -15,6 +16,9 @@ pub struct Step<'a> {
     /// The object as it would be created from the manifest alone, where `new` is merged with a
     /// live object that was only simulated.
     pub unmerged: Option<Value>,
+    /// `new` is only `unmerged`, because hardly any step without a request needs the merge.
+    /// [`super::Applier::merged`] makes up for it.
+    pub(super) is_merge_deferred: bool,
     /// If false, no request is sent, but the object is still checked against the policies.
     pub is_sent: bool,
     /// The manifest differs from the base revision's.

@@ -2,8 +2,10 @@
 
 pub mod bounded_memo;
 mod disk;
+pub mod interner;
 mod key;
 pub mod memo;
+pub mod object_memo;
 mod trim;
 mod usage;
 

@@ -10,6 +10,7 @@ use crate::validation::Schemas;
 
 const SYSTEM_PRIORITY_CLASSES: [&str; 2] = ["system-cluster-critical", "system-node-critical"];
 
+#[derive(Clone, Copy)]
 pub struct ClusterApiServer<'a> {
     pub cluster: &'a Cluster,
     pub context: &'a SyncContext<'a>,

@@ -6,18 +6,23 @@ use foldhash::{HashMap, HashSet};
 
 use super::options::SyncOptions;
 use super::plan_summary::PlanSummary;
+use super::reuse::{CacheForKinds, Environment};
+use super::schemas::SchemaSources;
 use super::state::Cluster;
-use super::{pod, rbac, schemas};
+use super::{pod, rbac};
 use crate::admission::KyvernoInstall;
 use crate::applier::{LiveState, ManifestId, SyncPlan};
 use crate::engine::{Outcome, Overruns};
 use crate::kube::{Object, ObjectKey, Requester};
+use crate::policy::PolicySet;
 use crate::validation::Schemas;
 use crate::value::{Str, Value};
 
 pub struct SyncContext<'a> {
     options: SyncOptions<'a>,
-    install: KyvernoInstall,
+    cache: Option<&'a CacheForKinds>,
+    install: Arc<KyvernoInstall>,
+    schema_sources: Arc<SchemaSources>,
     schemas: Schemas,
     plan_summary: PlanSummary,
     /// The manifest of each object that the revision applies.
@@ -32,7 +37,12 @@ pub struct SyncContext<'a> {
 impl<'a> SyncContext<'a> {
     /// Kyverno's settings and the RBAC bindings are read from `cluster`, which must already hold
     /// the plan's provisional objects.
-    pub fn new(cluster: &Cluster, plan: &SyncPlan<'_>, options: SyncOptions<'a>) -> Self {
+    pub fn new(
+        cluster: &Cluster,
+        plan: &SyncPlan<'_>,
+        options: SyncOptions<'a>,
+        cache: Option<&'a CacheForKinds>,
+    ) -> Self {
         let requester = |name: &str, groups: &[Str]| match name {
             "" => Arc::default(),
             name => Arc::new(rbac::requester(cluster.store(), name, groups)),
@@ -54,11 +64,14 @@ impl<'a> SyncContext<'a> {
         let install = KyvernoInstall::resolve(of_kind, is_in_revision, options.install);
         let background_controller = controller(install.background_controller());
         let pod_controllers = pod::CONTROLLERS.map(controller);
+        let schema_sources = SchemaSources::new(cluster, options.extra_schemas);
         Self {
             options,
-            install,
+            cache,
+            install: install.into(),
             manifests,
-            schemas: schemas::collect(cluster, options.extra_schemas),
+            schemas: schema_sources.schemas(),
+            schema_sources: schema_sources.into(),
             plan_summary,
             users,
             pod_controllers,
@@ -70,6 +83,29 @@ impl<'a> SyncContext<'a> {
 
     pub fn options(&self) -> &SyncOptions<'a> {
         &self.options
+    }
+
+    /// `None` if no other sync could use this one's work.
+    pub fn cache(&self) -> Option<&'a CacheForKinds> {
+        self.cache
+    }
+
+    /// Brings the cluster's set of policies up to date with its definitions.
+    pub fn compile_policies(&self, cluster: &mut Cluster) {
+        cluster.registry_mut().compile(|definitions| match self.cache {
+            Some(cache) => cache.policy_set(definitions),
+            None => Arc::new(PolicySet::new(definitions)),
+        });
+    }
+
+    pub fn environment(&self, cluster: &Cluster) -> Environment {
+        Environment {
+            policies: Arc::clone(cluster.registry().policies()),
+            install: Arc::clone(&self.install),
+            schemas: Arc::clone(&self.schema_sources),
+            kubernetes_version: self.options.kubernetes_version,
+            rendering: self.options.rendering,
+        }
     }
 
     pub fn install(&self) -> &KyvernoInstall {
@@ -113,7 +149,11 @@ impl<'a> SyncContext<'a> {
 
     /// Called for every outcome as soon as it is made, because many never reach the sync's result.
     pub fn record_exceptions(&self, outcome: &Outcome) {
-        for key in outcome.exceptions.iter().map(|it| &it.key).filter(|it| !self.has_matched(it)) {
+        self.record_matched(outcome.exceptions.iter().map(|it| &it.key));
+    }
+
+    pub fn record_matched<'k>(&self, exceptions: impl Iterator<Item = &'k ObjectKey>) {
+        for key in exceptions.filter(|it| !self.has_matched(it)) {
             let mut keys = self.matched_exceptions.write().unwrap_or_else(PoisonError::into_inner);
             keys.insert(key.clone());
         }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::api_server::ClusterApiServer;
 use super::context::SyncContext;
 use super::lookups::{ClusterLookups, Reader};
+use super::reuse::{AdmissionReuse, Creation, Recorder};
 use super::state::Cluster;
 use crate::admission::{AdmissionChain, AdmissionResult, Purpose, RequestLookups, Submission};
 use crate::applier::LiveState;
@@ -19,6 +20,9 @@ pub struct Evaluator<'a> {
     cluster: &'a Cluster,
     context: &'a SyncContext<'a>,
     chain: AdmissionChain<'a>,
+    reuse: Option<&'a AdmissionReuse<'a>>,
+    /// Set while [`Self::submit`] and [`Self::faults`] work on a result that may be reused.
+    recorder: Option<&'a Recorder<'a>>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -31,7 +35,23 @@ impl<'a> Evaluator<'a> {
             overruns: context.overruns(),
             observer: context.options().observer,
         };
-        Self { cluster, context, chain }
+        Self { cluster, context, chain, reuse: None, recorder: None }
+    }
+
+    #[must_use]
+    pub fn reusing(self, reuse: Option<&'a AdmissionReuse<'a>>) -> Self {
+        Self { reuse, ..self }
+    }
+
+    /// An earlier result for the same creation, or else that of `admit`. It must read the cluster
+    /// only through [`Self::submit`] and [`Self::faults`] of the evaluator that it is given.
+    pub fn reuse_or(
+        &self,
+        creation: &Creation<'_>,
+        admit: impl FnOnce(&Evaluator<'_>) -> AdmissionResult,
+    ) -> AdmissionResult {
+        let Some(reuse) = self.reuse else { return admit(self) };
+        reuse.get_or_admit(creation, |recorder| admit(&Evaluator { recorder, ..*self }))
     }
 
     /// For evaluations that `explain` and the timings should not show.
@@ -52,6 +72,11 @@ impl<'a> Evaluator<'a> {
         Request::new(old, new, requester, self.cluster.kinds())
     }
 
+    /// Whether a rule of one of these stages may match a request of this kind.
+    pub fn has_rules_for(&self, stages: &[Stage], request: &Request) -> bool {
+        self.chain.policies.candidates(request).iter().any(|it| stages.contains(&it.rule().stage))
+    }
+
     pub fn kyverno_ignores(&self, request: &Request) -> bool {
         self.chain.kyverno_ignores(request)
     }
@@ -67,12 +92,10 @@ impl<'a> Evaluator<'a> {
         submission: Submission<'_>,
         skips_validation: Wanted<'_>,
     ) -> AdmissionResult {
-        let lookups = RequestLookups {
-            for_policies: &self.lookups(Reader::Policy, Some(request)),
-            for_plugins: &self.lookups(Reader::Plugin, Some(request)),
-            api_server: &ClusterApiServer { cluster: self.cluster, context: self.context },
-        };
-        let admission = self.chain.admit(request, submission, lookups, skips_validation);
+        let admission = self.reading_during(request, |lookups| {
+            self.chain.admit(request, submission, lookups, skips_validation)
+        });
+        self.recorder.inspect(|recorder| recorder.add_exceptions(&admission.results));
         self.record_exceptions(&admission.results);
         admission
     }
@@ -102,7 +125,9 @@ impl<'a> Evaluator<'a> {
 
     /// Every fault for which a request fails a rule.
     pub fn faults(&self, bound_rule: &Arc<BoundRule>, request: &Request) -> Vec<Fault> {
-        self.chain.engine(&self.lookups(Reader::Policy, Some(request))).faults(bound_rule, request)
+        self.reading_during(request, |it| {
+            self.chain.engine(it.for_policies).faults(bound_rule, request)
+        })
     }
 
     /// Applies a MutatingPolicy to its existing targets, if it needs no trigger to find them.
@@ -122,6 +147,27 @@ impl<'a> Evaluator<'a> {
         'a: 'r,
     {
         ClusterLookups::new(self.cluster, self.context.options(), reader, during)
+    }
+
+    fn reading_during<T>(
+        &self,
+        request: &Request,
+        work: impl FnOnce(RequestLookups<'_>) -> T,
+    ) -> T {
+        let [for_policies, for_plugins] =
+            [Reader::Policy, Reader::Plugin].map(|reader| self.lookups(reader, Some(request)));
+        match self.recorder {
+            Some(recorder) => work(RequestLookups {
+                for_policies: &recorder.lookups(for_policies),
+                for_plugins: &recorder.lookups(for_plugins),
+                api_server: recorder,
+            }),
+            None => work(RequestLookups {
+                for_policies: &for_policies,
+                for_plugins: &for_plugins,
+                api_server: &ClusterApiServer { cluster: self.cluster, context: self.context },
+            }),
+        }
     }
 
     fn record_exceptions(&self, results: &[RuleResult]) {

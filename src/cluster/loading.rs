@@ -1,5 +1,7 @@
 //! Loads policies and other definitions from objects, and reports the mistakes in them.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
 use super::context::SyncContext;
@@ -11,7 +13,7 @@ use crate::applier::{LiveState, ManifestId, Step};
 use crate::kube::Object;
 use crate::policy::{self, KyvernoVersion, LoadContext, Loaded, is_definition, is_policy};
 use crate::problem::{Code, Problem};
-use crate::value::Value;
+use crate::value::{ByContent, Value};
 
 /// Whether a deployed or live object is a definition that this sync puts in force.
 pub fn is_selected(object: &Value, options: &SyncOptions<'_>) -> bool {
@@ -23,17 +25,29 @@ pub fn load(
     previous: Option<&Value>,
     cluster: &Cluster,
     context: &SyncContext<'_>,
-) -> Loaded {
+) -> Arc<Loaded> {
     let (install, is_cluster) =
         (context.install(), context.options().mode == AdmissionMode::Cluster);
     // A cluster whose snapshot shows no Kyverno would get the current version.
     let is_current = !is_cluster || cluster.snapshot_covers("apps", "Deployment");
-    let context = LoadContext {
+    let target = LoadContext {
         version: install.version().or(is_current.then(KyvernoVersion::default)),
         cluster_kinds: is_cluster.then(|| cluster.kinds()),
         forces_failure_policy_ignore: is_cluster && install.forces_failure_policy_ignore(),
     };
-    policy::load(object, previous, context)
+    // No rule reads these, and without them the base and the head have the same document.
+    let mut document = object.clone();
+    for key in ["uid", "generation"] {
+        document.remove(&["metadata", key]);
+    }
+    let load = |document: &Value| Arc::new(policy::load(document, previous, target));
+    match context.cache().filter(|_| previous.is_none()) {
+        Some(cache) => {
+            let key = (ByContent(document), target.version, target.forces_failure_policy_ignore);
+            cache.definitions.get_or_make(key, |(document, ..)| load(&document.0))
+        }
+        None => load(&document),
+    }
 }
 
 /// The warning for a valid policy whose update Kyverno refuses, if the applier then recreates it.

@@ -1,5 +1,7 @@
 //! Answers a rule's lookups from the store, and says `unknown` where git cannot know.
 
+use std::sync::Arc;
+
 use super::options::{Rendering, SyncOptions};
 use super::projection;
 use super::state::Cluster;
@@ -9,8 +11,8 @@ use crate::applier::LiveState;
 use crate::engine;
 use crate::expr::{self, Error};
 use crate::kube::{
-    Answer, Coverage, ExternalCall, KindRef, Lookups, Object, ObjectKey, Request, Scope, Selector,
-    split_api_version,
+    Answer, Coverage, ExternalCall, KindRef, Lookups, Object, ObjectKey, QueryResults, Request,
+    Scope, Selector, split_api_version,
 };
 use crate::policy::global_context::{GlobalEntry, GlobalSource};
 use crate::value::{Map, Str, Undecided, Value};
@@ -45,7 +47,7 @@ pub struct ClusterLookups<'a> {
     during: Option<&'a Request>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Reader {
     Policy,
     /// An admission plugin works with the objects that are known, even if some may be missing.
@@ -60,6 +62,10 @@ impl<'a> ClusterLookups<'a> {
         during: Option<&'a Request>,
     ) -> Self {
         Self { cluster, options, reader, during }
+    }
+
+    pub fn reader(&self) -> Reader {
+        self.reader
     }
 
     /// The group and the kind, if the cluster is known to have it.
@@ -239,6 +245,10 @@ impl Lookups for ClusterLookups<'_> {
                 Ok(None) | Err(_) => Answer::Missing,
             }
         })
+    }
+
+    fn query_results(&self, list: &Value) -> Option<Arc<QueryResults>> {
+        self.cluster.store().query_results(list)
     }
 
     fn lacks_global_entry(&self, name: &str) -> bool {

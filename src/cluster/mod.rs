@@ -28,6 +28,7 @@ mod projection;
 mod rbac;
 mod record;
 mod registry;
+mod reuse;
 mod scheduled;
 mod schemas;
 mod state;
@@ -43,6 +44,7 @@ pub use record::{
     CreatedBy, DeclaredPolicy, Effect, EffectKind, ManifestProblem, NextRefusal, ResourceResult,
     Sender, SyncResult,
 };
+pub use reuse::SyncCache;
 pub use schemas::ExtraSchemas;
 pub use state::Cluster;
 pub use sync::sync;

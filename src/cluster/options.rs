@@ -16,6 +16,8 @@ pub struct SyncOptions<'a> {
     pub is_rendered_apart_from_kyverno: bool,
     /// Whether a failed rule lists all its faults, and not only the first, as Kyverno does.
     pub lists_faults: bool,
+    /// Whether the first Pod of each workload goes through admission, if the mode has controllers.
+    pub checks_pods: bool,
     pub install: &'a InstallSources,
     /// `None` unless it is configured.
     pub kubernetes_version: Option<KubernetesVersion>,

@@ -23,7 +23,7 @@ pub fn keep_certain_failures(step: &Step<'_>, admission: &mut AdmissionResult) {
         admission.plugin_results.iter_mut().for_each(|result| weaken(&mut result.outcome));
     }
     if step.completeness == Completeness::Partial {
-        admission.results.iter_mut().for_each(|result| weaken(&mut result.outcome));
+        admission.results.make_mut().iter_mut().for_each(|result| weaken(&mut result.outcome));
     }
 }
 

@@ -27,11 +27,17 @@ pub fn controller_index(workload: &Value) -> usize {
 }
 
 /// `None` if the object is no workload, or is scaled to zero.
-pub fn first_pod(workload: &Value) -> Option<Value> {
+pub fn running_template(workload: &Value) -> Option<&Value> {
     let template = workload.at(pod_template_keys(workload).filter(|keys| !keys.is_empty())?);
-    if template.is_null() || workload.at(&["spec", "replicas"]).as_i64() == Some(0) {
-        return None;
-    }
+    (!template.is_null() && workload.at(&["spec", "replicas"]).as_i64() != Some(0))
+        .then_some(template)
+}
+
+pub fn first_pod(workload: &Value) -> Option<Value> {
+    running_template(workload).map(|template| from_template(workload, template))
+}
+
+pub fn from_template(workload: &Value, template: &Value) -> Value {
     let name = workload.name();
     let (api_version, kind, owner) = match workload.kind() {
         "Deployment" => ("apps/v1", "ReplicaSet", format!("{name}-{HASH}")),
@@ -85,7 +91,7 @@ pub fn first_pod(workload: &Value) -> Option<Value> {
         add_claims(&mut spec, workload, &first_name);
     }
     let header = [("apiVersion", "v1".into()), ("kind", "Pod".into())];
-    Some(Value::map(header.into_iter().chain([("metadata", metadata), ("spec", spec)])))
+    Value::map(header.into_iter().chain([("metadata", metadata), ("spec", spec)]))
 }
 
 /// Whether an update makes the controller create Pods.
@@ -139,6 +145,9 @@ fn add_claims(spec: &mut Value, set: &Value, pod: &str) {
 
 /// The Pod's kind and name alone, to save memory when no result refers to its fields.
 pub fn name_only(pod: &Value) -> Value {
+    if pod.get("spec").is_none() {
+        return pod.clone();
+    }
     let names = ["name", "namespace"].map(|key| (key, pod.at(&["metadata", key]).clone()));
     Value::map([
         ("apiVersion", "v1".into()),

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::deleted::Deleted;
 use crate::admission::{AdmissionResult, AdmissionWarning, PluginResult, Verdict};
 use crate::applier::ManifestId;
-use crate::engine::RuleResult;
+use crate::engine::{RuleResult, RuleResults};
 use crate::kube::{Object, ObjectKey, Operation};
 use crate::policy::{BoundRule, PolicySet};
 use crate::problem::Problem;
@@ -42,7 +42,7 @@ pub struct ResourceResult {
     /// Set for an object that is in the cluster, and that the change sends no request for.
     pub next_refusal: Option<NextRefusal>,
     pub created_by: Option<CreatedBy>,
-    pub results: Vec<RuleResult>,
+    pub results: RuleResults,
     pub plugin_results: Vec<PluginResult>,
     pub warnings: Vec<AdmissionWarning>,
 }
@@ -160,13 +160,17 @@ impl ResourceResult {
     ) -> Self {
         let verdict = admission.verdict();
         let AdmissionResult { request, results, plugin_results, warnings, .. } = admission;
-        let resource = Self::new(request.subject().clone(), source, sender);
         Self {
+            object: request.subject().clone(),
+            source,
+            sender,
             request: Some((request.operation, verdict)),
+            is_changed: false,
+            next_refusal: None,
+            created_by: None,
             results,
             plugin_results,
             warnings,
-            ..resource
         }
     }
 
@@ -176,9 +180,10 @@ impl ResourceResult {
 
     /// Adds a result, replacing any earlier result of the same rule.
     pub fn record(&mut self, result: RuleResult) {
-        match self.results.iter_mut().find(|own| Arc::ptr_eq(&own.bound_rule, &result.bound_rule)) {
+        let results = self.results.make_mut();
+        match results.iter_mut().find(|own| Arc::ptr_eq(&own.bound_rule, &result.bound_rule)) {
             Some(own) => *own = result,
-            None => self.results.push(result),
+            None => results.push(result),
         }
     }
 }

@@ -82,7 +82,8 @@ impl PolicyRegistry {
     }
 
     /// Brings [`Self::policies`] up to date. That is costly, so it is done once for many changes.
-    pub fn compile(&mut self) {
+    /// `build` makes the set of the definitions that are in force.
+    pub fn compile(&mut self, build: impl FnOnce(Vec<Definition>) -> Arc<PolicySet>) {
         if std::mem::replace(&mut self.is_compiled_current, true) {
             return;
         }
@@ -90,7 +91,7 @@ impl PolicyRegistry {
             let is_exception = matches!(definition, Definition::Exception(_));
             !self.ignores(key) && (!is_exception || self.exception_scopes.cover(key))
         });
-        self.compiled = Arc::new(PolicySet::new(in_force.map(|(_, it)| it.clone())));
+        self.compiled = build(in_force.map(|(_, it)| it.clone()).collect());
     }
 
     /// The definitions as of the last call of [`Self::compile`].

@@ -86,7 +86,7 @@ fn evaluate_each(
         (!results.is_empty()).then(|| {
             let source = context.source_of(evaluator.cluster(), &object.key());
             let resource = ResourceResult::new(request.object, source, Sender::Controller);
-            ResourceResult { results, ..resource }
+            ResourceResult { results: results.into(), ..resource }
         })
     };
     context.overruns().repeat_until_stable(|| objects.par_iter().filter_map(evaluate).collect())

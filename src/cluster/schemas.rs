@@ -13,7 +13,7 @@ use crate::value::Value;
 const KINDS_NAMED: usize = 5;
 
 /// Schemas of kinds whose CRDs neither the repository nor a snapshot may hold.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct ExtraSchemas {
     /// From the folders under `schemas` in the configuration.
     pub crds: Vec<Value>,
@@ -21,17 +21,38 @@ pub struct ExtraSchemas {
     pub catalog: Vec<(Gvk, Value)>,
 }
 
-/// A CRD that the cluster holds or is about to get replaces one of `extra`.
-pub fn collect(cluster: &Cluster, extra: &ExtraSchemas) -> Schemas {
-    let mut schemas = Schemas::default();
-    for (Gvk { group, version, kind }, schema) in &extra.catalog {
-        schemas.add_json_schema(&format!("{group}/{version}"), kind, schema, SchemaOrigin::Catalog);
+/// What a cluster's schemas are made from.
+pub struct SchemaSources {
+    catalog: Vec<(Gvk, Value)>,
+    /// A later one replaces an earlier one.
+    crds: Vec<Value>,
+}
+
+impl SchemaSources {
+    /// A CRD that the cluster holds or is about to get replaces one of `extra`.
+    pub fn new(cluster: &Cluster, extra: &ExtraSchemas) -> Self {
+        let stored = cluster.of_kind("apiextensions.k8s.io", "CustomResourceDefinition");
+        let crds = extra.crds.iter().chain(stored).cloned().collect();
+        Self { catalog: extra.catalog.clone(), crds }
     }
-    let stored = cluster.of_kind("apiextensions.k8s.io", "CustomResourceDefinition");
-    for crd in extra.crds.iter().chain(stored) {
-        schemas.add_crd(crd, SchemaOrigin::Crd);
+
+    pub fn schemas(&self) -> Schemas {
+        let mut schemas = Schemas::default();
+        for (Gvk { group, version, kind }, schema) in &self.catalog {
+            let api_version = format!("{group}/{version}");
+            schemas.add_json_schema(&api_version, kind, schema, SchemaOrigin::Catalog);
+        }
+        self.crds.iter().for_each(|crd| schemas.add_crd(crd, SchemaOrigin::Crd));
+        schemas
     }
-    schemas
+
+    pub fn is_identical(&self, other: &Self) -> bool {
+        let mut crds = self.crds.iter().zip(&other.crds);
+        let mut catalog = self.catalog.iter().zip(&other.catalog);
+        (self.crds.len(), self.catalog.len()) == (other.crds.len(), other.catalog.len())
+            && crds.all(|(ours, theirs)| ours.at(&["spec"]).is_identical(theirs.at(&["spec"])))
+            && catalog.all(|(ours, theirs)| ours.0 == theirs.0 && ours.1.is_identical(&theirs.1))
+    }
 }
 
 /// One warning for all custom resources that the plan sends without a schema to check them.

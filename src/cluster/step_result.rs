@@ -44,22 +44,20 @@ pub fn evaluate(evaluator: &Evaluator<'_>, step: &Step<'_>) -> StepResult {
     if step.completeness == Completeness::Partial {
         return result;
     }
-    let has_controllers = options.mode.has_controllers();
-    let pod = has_controllers.then(|| workload::check_pod(evaluator, step, &result.resource));
+    let checks_pod = options.checks_pods && options.mode.has_controllers();
+    let pod = checks_pod.then(|| workload::check_pod(evaluator, step, &result.resource));
     let (pod, are_pods_denied) = pod.flatten().map(|it| (it.result, it.is_denied)).unzip();
     if result.resource.request.is_none() {
         let are_pods_denied = are_pods_denied.unwrap_or_default();
         result.resource.next_refusal =
             next_refusal::of_unsent(evaluator, step, &result.resource, are_pods_denied);
     }
-    let context = evaluator.context();
-    if options.lists_faults {
-        faults::list(evaluator, &mut result.resource, context.user(&step.input.user));
+    // A creation's faults are listed already. Those of an update are the merged object's.
+    let ResourceResult { object, request, results, .. } = &mut result.resource;
+    if options.lists_faults && step.is_update() && request.is_some() {
+        faults::list(evaluator, results, object, evaluator.context().user(&step.input.user));
     }
-    if let Some(mut pod) = pod {
-        if options.lists_faults {
-            faults::list(evaluator, &mut pod, context.pod_controller(&result.resource.object));
-        }
+    if let Some(pod) = pod {
         result.problems.extend(workload::stalled_rollout(step, &pod));
         result.problems.extend(exception_gaps::find(evaluator, &result.resource, &pod));
         result.dependents.push(pod);
@@ -71,18 +69,14 @@ pub fn evaluate(evaluator: &Evaluator<'_>, step: &Step<'_>) -> StepResult {
 fn send(evaluator: &Evaluator<'_>, step: &Step<'_>) -> StepResult {
     let source = Some(step.input.source);
     let dry_run = if step.is_sent { None } else { submit::dry_run(evaluator, step) };
+    let (merged, dry_run) = dry_run.unzip();
+    let step = merged.as_ref().unwrap_or(step);
     // A dry run counts as a request only if a mutation makes it fail.
     let fails_dry_run = dry_run.as_ref().is_some_and(|admission| {
         admission.is_invalid && admission.plugin_results.iter().any(|it| it.caused_by.is_some())
     });
     let is_sent = step.is_sent || fails_dry_run;
-    let (mut sent, recreation) = is_sent.then(|| submit::send(evaluator, step)).unzip();
-    // Most objects are admitted as they were stored provisionally. Sharing that value saves a write.
-    if let Some((sent, stored)) = sent.as_mut().zip(evaluator.cluster().get(&step.key))
-        && sent.request.object == *stored
-    {
-        sent.request.object = stored.clone();
-    }
+    let (sent, recreation) = is_sent.then(|| submit::send(evaluator, step)).unzip();
     let request = sent.as_ref().map(|sent| sent.request.clone());
     let mut resource = match sent {
         Some(sent) => ResourceResult::of_request(sent, source, Sender::Repository),
@@ -110,6 +104,7 @@ fn check_as_creation(evaluator: &Evaluator<'_>, step: &Step<'_>, result: &mut St
     let predict_background_rules = |request: &Request| {
         let is_trigger = request.operation == Operation::Create
             && step.input.is_deployed
+            && evaluator.has_rules_for(&BACKGROUND_STAGES, request)
             && !evaluator.kyverno_ignores(request);
         match is_trigger {
             true => evaluator.evaluate(&BACKGROUND_STAGES, request, &|_| true),
@@ -125,22 +120,27 @@ fn check_as_creation(evaluator: &Evaluator<'_>, step: &Step<'_>, result: &mut St
             dependents.extend(admit_generated(evaluator, step, trigger, &predicted));
         }
         add_compliance(resource, creation);
-        resource.results.extend(predicted);
+        resource.results.append(predicted);
     } else if let Some(request) =
         request.as_ref().filter(|_| !has_controllers || resource.is_denied())
     {
-        resource.results.extend(predict_background_rules(request));
+        resource.results.append(predict_background_rules(request));
     }
 }
 
 /// An update may be admitted, or never be sent, although creating the object would fail.
-fn add_compliance(resource: &mut ResourceResult, creation: AdmissionResult) {
-    for result in creation.results.into_iter().filter(|it| !it.bound_rule.rule().reads_old_object) {
-        let sent =
-            resource.results.iter().find(|it| Arc::ptr_eq(&it.bound_rule, &result.bound_rule));
-        let sent = sent.map(|sent| sent.outcome.status);
-        if sent.is_none_or(|sent| sent <= Status::Pass && sent < result.outcome.status) {
-            resource.record(result);
+fn add_compliance(resource: &mut ResourceResult, mut creation: AdmissionResult) {
+    creation.results.retain(|it| !it.bound_rule.rule().reads_old_object);
+    if resource.results.is_empty() {
+        resource.results = creation.results;
+    } else {
+        for result in &creation.results {
+            let sent =
+                resource.results.iter().find(|it| Arc::ptr_eq(&it.bound_rule, &result.bound_rule));
+            let sent = sent.map(|sent| sent.outcome.status);
+            if sent.is_none_or(|sent| sent <= Status::Pass && sent < result.outcome.status) {
+                resource.record(result.clone());
+            }
         }
     }
     for result in creation.plugin_results {

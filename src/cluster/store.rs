@@ -7,8 +7,11 @@ use foldhash::HashMap;
 
 use super::generate_labels;
 use crate::admission::server_fields::uid;
-use crate::kube::{Answer, Kinds, Object, ObjectKey, Selector};
-use crate::value::{Str, Value};
+use crate::kube::{Answer, Kinds, Object, ObjectKey, QueryResults, Selector};
+use crate::value::{ByAddress, Str, Value};
+
+/// A query of a shorter list costs less than keeping its result.
+const LONG_LIST: usize = 32;
 
 #[derive(Default)]
 pub struct Store {
@@ -21,6 +24,8 @@ pub struct Store {
     by_label: HashMap<(&'static str, Str), BTreeSet<ObjectKey>>,
     /// Answers that were computed from the objects. Any write clears them.
     cached_answers: Cache<(Str, Option<Str>), Answer>,
+    /// For each long list among the answers since the last write.
+    query_results: Cache<ByAddress, Arc<QueryResults>>,
 }
 
 /// An object with its index entries, which can be computed in parallel before it is stored.
@@ -64,9 +69,13 @@ impl<K, V> Default for Cache<K, V> {
 }
 
 impl<K: std::hash::Hash + Eq, V: Clone> Cache<K, V> {
+    fn get(&self, key: &K) -> Option<V> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner).get(key).cloned()
+    }
+
     fn get_or_make(&self, key: K, make: impl FnOnce() -> V) -> V {
-        if let Some(answer) = self.0.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
-            return answer.clone();
+        if let Some(answer) = self.get(&key) {
+            return answer;
         }
         let answer = make();
         self.0.write().unwrap_or_else(PoisonError::into_inner).insert(key, answer.clone());
@@ -133,12 +142,27 @@ impl Store {
             return Answer::Found(Vec::new().into());
         };
         let key = (namespace.into(), selector.clone());
-        kind_store.lists.get_or_make(key, || kind_store.select(namespace, selector))
+        self.shared(kind_store.lists.get_or_make(key, || kind_store.select(namespace, selector)))
     }
 
     /// Computes an answer once, and keeps it until the next write.
     pub fn cached(&self, name: &str, part: Option<&str>, make: impl FnOnce() -> Answer) -> Answer {
-        self.cached_answers.get_or_make((name.into(), part.map(Str::from)), make)
+        self.shared(self.cached_answers.get_or_make((name.into(), part.map(Str::from)), make))
+    }
+
+    /// `None` unless the list is a long one that [`Self::list`] or [`Self::cached`] has given.
+    pub fn query_results(&self, list: &Value) -> Option<Arc<QueryResults>> {
+        (list.items().len() >= LONG_LIST)
+            .then(|| self.query_results.get(&ByAddress(list.clone())))?
+    }
+
+    fn shared(&self, answer: Answer) -> Answer {
+        if let Answer::Found(list) = &answer
+            && list.items().len() >= LONG_LIST
+        {
+            self.query_results.get_or_make(ByAddress(list.clone()), Arc::default);
+        }
+        answer
     }
 
     pub fn put(&mut self, object: impl Into<IndexedObject>, kinds: &Kinds) {
@@ -151,6 +175,7 @@ impl Store {
             });
         kind_store.clear_cache();
         self.cached_answers.clear_cache();
+        self.query_results.clear_cache();
         let position = (key.namespace.clone(), key.name.clone());
         if let Some(old) = kind_store.objects.insert(position, object) {
             self.unindex(&key, &old);
@@ -167,6 +192,7 @@ impl Store {
         };
         kind_store.clear_cache();
         self.cached_answers.clear_cache();
+        self.query_results.clear_cache();
         if let Some(old) = kind_store.objects.remove(&(key.namespace.clone(), key.name.clone())) {
             self.unindex(key, &old);
         }

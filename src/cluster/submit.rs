@@ -1,11 +1,14 @@
 //! Sends the object of a step as its applier would.
 
 use super::evaluator::Evaluator;
-use super::{classic_writes, kyverno_permissions, partial};
+use super::reuse::Creation;
+use super::{classic_writes, faults, kyverno_permissions, partial};
 use crate::admission::{AdmissionMode, AdmissionResult, OldObject, Purpose, Submission, Verdict};
-use crate::applier::{ApplyMethod, LiveState, Step, changes_release, obstacles, with_namespace};
+use crate::applier::{
+    Applier, ApplyMethod, Completeness, LiveState, Step, changes_release, obstacles, with_namespace,
+};
 use crate::kube::{Object, defaults};
-use crate::policy::Stage;
+use crate::policy::{BoundRule, Stage};
 use crate::problem::{Code, Problem};
 use crate::value::Value;
 
@@ -33,21 +36,30 @@ pub fn send(evaluator: &Evaluator<'_>, step: &Step<'_>) -> (AdmissionResult, Opt
 
 /// Flux's dry run of an unchanged object. It is made only if a mutating rule of a changed policy
 /// matches the object, since the check as a creation shows every other way in which it could fail.
-pub fn dry_run(evaluator: &Evaluator<'_>, step: &Step<'_>) -> Option<AdmissionResult> {
+/// It comes with the step as it is sent.
+pub fn dry_run<'s>(
+    evaluator: &Evaluator<'_>,
+    step: &Step<'s>,
+) -> Option<(Step<'s>, AdmissionResult)> {
     let (input, registry) = (step.input, evaluator.cluster().registry());
     if registry.changes().is_empty() || !input.apply_method.dry_runs_unchanged(&input.object) {
         return None;
     }
     let user = evaluator.context().user(&input.user);
-    let request = evaluator.request(step.old.clone(), step.new.clone(), user);
+    let request_of = |step: &Step<'_>| evaluator.request(step.old.clone(), step.new.clone(), user);
     let changed = || registry.changes().iter().filter_map(|change| change.new.as_ref());
-    let is_mutated_anew = registry.policies().candidates(&request).iter().any(|it| {
-        it.rule().stage == Stage::Mutate
-            && changed().any(|policy| policy.key == it.policy.key)
-            && evaluator.matches(it, &request)
-    });
-    let unobserved = evaluator.without_observer();
-    is_mutated_anew.then(|| submit(&unobserved, step, (&step.old, &step.new), Purpose::Check))
+    let is_new_mutation = |it: &BoundRule| {
+        it.rule().stage == Stage::Mutate && changed().any(|policy| policy.key == it.policy.key)
+    };
+    let candidates = registry.policies().candidates(&request_of(step));
+    let mut mutations = candidates.iter().filter(|it| is_new_mutation(it)).peekable();
+    mutations.peek()?;
+    let step = Applier::new(evaluator.cluster(), evaluator.context().options().mode).merged(step);
+    let (request, unobserved) = (request_of(&step), evaluator.without_observer());
+    mutations.any(|it| evaluator.matches(it, &request)).then(|| {
+        let admission = submit(&unobserved, &step, (&step.old, &step.new), Purpose::Check);
+        (step, admission)
+    })
 }
 
 /// Admits an existing object as if it were new, to see whether it complies.
@@ -72,16 +84,17 @@ fn submit(
 ) -> AdmissionResult {
     let (input, cluster) = (step.input, evaluator.cluster());
     let request =
-        evaluator.request(old.clone(), new.clone(), evaluator.context().user(&input.user));
+        || evaluator.request(old.clone(), new.clone(), evaluator.context().user(&input.user));
     if !input.is_deployed {
-        return AdmissionResult::new(request);
+        return AdmissionResult::new(request());
     }
     // Kubernetes removes a finished Job that has a time to live, and a retry then creates it.
     let expires = old.is("batch", "Job") && !old.at(&["spec", "ttlSecondsAfterFinished"]).is_null();
-    let may_be_absent = cluster.is_stored_despite_denial(&step.key)
-        || expires && input.apply_method != ApplyMethod::Kubectl
-        || input.is_update_uncertain
-        || changes_release(old, new);
+    let may_be_absent = !old.is_null()
+        && (cluster.is_stored_despite_denial(&step.key)
+            || expires && input.apply_method != ApplyMethod::Kubectl
+            || input.is_update_uncertain
+            || changes_release(old, new));
     let submission = Submission {
         written: Some(&input.object),
         options: input.apply_method.request_options(&input.object, cluster.kinds()),
@@ -93,7 +106,10 @@ fn submit(
         },
         purpose,
     };
-    let mut admission = evaluator.submit(&request, submission, &|_| false);
+    let mut admission = match old.is_null() {
+        true => create(evaluator, step, new, submission),
+        false => evaluator.submit(&request(), submission, &|_| false),
+    };
     partial::keep_certain_failures(step, &mut admission);
     if !new.is_null() && evaluator.context().options().mode == AdmissionMode::Cluster {
         let of_kyverno = match cluster.registry().ignores(&step.key) {
@@ -107,4 +123,32 @@ fn submit(
         }
     }
     admission
+}
+
+/// Admits a new object, and lists the faults behind its failures.
+fn create(
+    evaluator: &Evaluator<'_>,
+    step: &Step<'_>,
+    object: &Value,
+    submission: Submission<'_>,
+) -> AdmissionResult {
+    let context = evaluator.context();
+    let requester = context.user(&step.input.user);
+    // The faults of a patch may lie in fields that only the live object has.
+    let lists_faults = context.options().lists_faults && step.completeness != Completeness::Partial;
+    let creation = Creation { object, requester, submission, skipped_rules: &[], lists_faults };
+    evaluator.reuse_or(&creation, |evaluator| {
+        let request = evaluator.request(Value::Null, object.clone(), requester);
+        let mut admission = evaluator.submit(&request, submission, &|_| false);
+        let AdmissionResult { request, results, .. } = &mut admission;
+        // Most objects are admitted as they were stored provisionally. Sharing that value saves a write.
+        let stored = evaluator.cluster().get(&step.key);
+        if let Some(stored) = stored.filter(|it| it.is_identical(&request.object)) {
+            request.object = stored.clone();
+        }
+        if lists_faults {
+            faults::list(evaluator, results, &request.object, requester);
+        }
+        admission
+    })
 }

@@ -16,6 +16,7 @@ use super::evaluator::Evaluator;
 use super::kyverno_upgrade::BeforeSync;
 use super::options::{OnDenial, SyncOptions};
 use super::record::{DeclaredPolicy, ManifestProblem, SyncResult};
+use super::reuse::{AdmissionReuse, CacheForKinds, SyncCache};
 use super::state::Cluster;
 use super::step_result::{self, StepResult};
 use super::store::IndexedObject;
@@ -25,6 +26,7 @@ use crate::admission::{API_SERVER, AdmissionMode, Verdict};
 use crate::applier::{Applier, LiveState, Pairing, Phase, Step, SyncInput, SyncPlan};
 use crate::policy::{Definition, Loaded, is_definition};
 use crate::problem::{Code, Problem};
+use crate::value::ByAddress;
 
 /// Applies `desired`. Only what differs from `last_applied` is sent, and what has gone is deleted.
 pub fn sync(
@@ -32,14 +34,18 @@ pub fn sync(
     desired: &[SyncInput],
     last_applied: &[SyncInput],
     options: SyncOptions<'_>,
+    cache: Option<&SyncCache>,
 ) -> SyncResult {
     cluster.learn_missing_kinds(&options.extra_schemas.crds);
     cluster.learn_kinds(desired);
-    let plan = Applier::new(cluster, options.mode).plan(desired, last_applied);
+    let cache = cache.map(|it| it.for_kinds(cluster.kinds()));
+    let cache = cache.as_deref();
+    let applier = Applier::new(cluster, options.mode).reusing(cache.map(|it| &it.prepared));
+    let plan = applier.plan(desired, last_applied);
     let live_definitions = loading::snapshot_definitions(cluster, &options);
     let before = BeforeSync::read(cluster, &plan);
-    store_provisionally(cluster, &plan);
-    let context = SyncContext::new(cluster, &plan, options);
+    store_provisionally(cluster, &plan, cache);
+    let context = SyncContext::new(cluster, &plan, options, cache);
     let mut problems = loading::load_snapshot(cluster, &live_definitions, &context);
     if options.mode == AdmissionMode::Cluster && options.on_denial == OnDenial::Reject {
         problems.extend(schemas::count_missing(&plan, cluster, context.schemas()));
@@ -65,11 +71,19 @@ pub fn sync(
     executor.finish()
 }
 
-fn store_provisionally(cluster: &mut Cluster, plan: &SyncPlan<'_>) {
+fn store_provisionally(cluster: &mut Cluster, plan: &SyncPlan<'_>, cache: Option<&CacheForKinds>) {
+    let with_identity = |ByAddress(object): &ByAddress| {
+        let mut object = object.clone();
+        assign_identity(&mut object);
+        object
+    };
     let visible = plan.applied().par_iter().filter(|step| plan.is_visible_early(step));
     let indexed = visible.map(|step| {
-        let mut object = step.new.clone();
-        assign_identity(&mut object);
+        let new = ByAddress(step.new.clone());
+        let object = match cache {
+            Some(cache) => cache.stored.get_or_make(new, with_identity),
+            None => with_identity(&new),
+        };
         (IndexedObject::from(object), step.old.clone())
     });
     cluster.put_provisional(indexed.collect());
@@ -124,7 +138,7 @@ impl PlanExecutor<'_> {
         if has_controllers {
             controller.process_policy_changes(cluster, context, &mut result);
         }
-        cluster.registry_mut().compile();
+        context.compile_policies(cluster);
         result.drop_superseded_predictions();
         if has_controllers {
             scheduled::run(Evaluator::new(cluster, context), &mut result);
@@ -136,8 +150,10 @@ impl PlanExecutor<'_> {
     }
 
     fn evaluate(&mut self, steps: &[&Step<'_>]) -> Vec<Evaluated> {
-        self.cluster.registry_mut().compile();
-        let (evaluator, context) = (Evaluator::new(self.cluster, self.context), self.context);
+        let context = self.context;
+        context.compile_policies(self.cluster);
+        let reuse = AdmissionReuse::new(self.cluster, context);
+        let evaluator = Evaluator::new(self.cluster, context).reusing(reuse.as_ref());
         let evaluate = |step: &&Step<'_>| {
             let result = catch_unwind(AssertUnwindSafe(|| step_result::evaluate(&evaluator, step)));
             (context.options().on_progress)();
@@ -207,7 +223,7 @@ impl PlanExecutor<'_> {
         }
         let evaluated = steps.iter().zip(self.evaluate(steps));
         for ((step, evaluated), (loaded, replaced)) in evaluated.zip(loaded.iter().zip(replaced)) {
-            let is_committed = self.commit(step, evaluated, loaded.as_ref());
+            let is_committed = self.commit(step, evaluated, loaded.as_deref());
             match replaced {
                 Some(old) if step.is_sent && !is_committed => self.restore_definition(step, old),
                 Some(old) => self.confirm_definition(step, old),
@@ -227,7 +243,7 @@ impl PlanExecutor<'_> {
         let stored = self.cluster.get(&step.key).filter(|_| step.is_sent);
         if let Some(mutated) = stored.filter(|it| it.at(&["spec"]) != step.new.at(&["spec"]))
             && let definition @ Some(_) =
-                loading::load(mutated, None, self.cluster, self.context).definition
+                loading::load(mutated, None, self.cluster, self.context).definition.clone()
         {
             self.cluster.registry_mut().replace(&step.key, definition);
         }

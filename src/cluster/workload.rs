@@ -1,9 +1,12 @@
 //! Sends a workload's first Pod through admission, as the workload's controller would.
 
+use std::sync::Arc;
+
 use super::evaluator::Evaluator;
-use super::pod;
 use super::record::{CreatedBy, ManifestProblem, NextRefusal, ResourceResult, Sender};
-use crate::admission::{API_SERVER, Purpose, Submission};
+use super::reuse::Creation;
+use super::{faults, pod};
+use crate::admission::{API_SERVER, AdmissionResult, Purpose, Submission};
 use crate::applier::{LiveState, Step};
 use crate::engine::{RuleResult, Status};
 use crate::kube::defaults;
@@ -22,13 +25,14 @@ pub fn check_pod(
     step: &Step<'_>,
     workload: &ResourceResult,
 ) -> Option<CheckedPod> {
+    let template = pod::running_template(&workload.object)?;
     let rolls_out = workload.request.is_some() && pod::rolls_out(&step.old, &workload.object);
     let purpose = match pod::added_count(&step.old, &workload.object) {
         _ if workload.request.is_none() => Purpose::Check,
         0 if !rolls_out => Purpose::Check,
         added => Purpose::Send { copies: added.max(1) },
     };
-    let mut pod = admit_pod(evaluator, workload, purpose)?;
+    let mut pod = admit_pod(evaluator, workload, template, purpose);
     let is_denied = pod.is_denied();
     pod.is_changed = rolls_out && step.is_changed && !workload.is_denied();
     // Kyverno lets an edit of a workload keep an old violation, but its new Pods have no such excuse.
@@ -39,10 +43,7 @@ pub fn check_pod(
                 && own.outcome.status >= result.outcome.status
         })
     };
-    pod.results.retain(|it| {
-        it.outcome.status > Status::Pass && (stalls_rollout(it) || !is_reported_for_workload(it))
-    });
-    pod.results.shrink_to_fit();
+    pod.results.retain(|it| stalls_rollout(it) || !is_reported_for_workload(it));
     // The Pod of an invalid template would repeat the template's faults.
     if workload.plugin_results.iter().any(|it| it.kind == API_SERVER) {
         pod.plugin_results.retain(|it| it.kind != API_SERVER);
@@ -67,22 +68,39 @@ pub fn stalled_rollout(step: &Step<'_>, pod: &ResourceResult) -> Option<Manifest
     })
 }
 
+/// The Pod's passes and skips are left out.
 fn admit_pod(
     evaluator: &Evaluator<'_>,
     workload: &ResourceResult,
+    template: &Value,
     purpose: Purpose,
-) -> Option<ResourceResult> {
-    let mut object = pod::first_pod(&workload.object)?;
-    defaults::apply(&mut object, evaluator.cluster().kinds());
+) -> ResourceResult {
     // A rule that the workload fails has nothing to add, unless it decides the Pod's verdict.
     let failed: Vec<_> = (workload.results.iter())
         .filter(|it| it.outcome.status == Status::Fail && (!it.can_deny() || workload.is_denied()))
+        .map(|it| Arc::clone(&it.bound_rule))
         .collect();
-    let has_failed =
-        |bound_rule: &BoundRule| failed.iter().any(|it| it.bound_rule.is_variant_of(bound_rule));
-    let sender = evaluator.context().pod_controller(&workload.object);
-    let request = evaluator.request(Value::Null, object, sender);
-    let submission = Submission { is_from_template: true, ..Submission::of_controller(purpose) };
-    let admission = evaluator.submit(&request, submission, &has_failed);
-    Some(ResourceResult::of_request(admission, workload.source, Sender::Controller))
+    let creation = Creation {
+        object: &workload.object,
+        requester: evaluator.context().pod_controller(&workload.object),
+        submission: Submission { is_from_template: true, ..Submission::of_controller(purpose) },
+        skipped_rules: &failed,
+        lists_faults: evaluator.context().options().lists_faults,
+    };
+    let admission = evaluator.reuse_or(&creation, |evaluator| {
+        let mut object = pod::from_template(&workload.object, template);
+        defaults::apply(&mut object, evaluator.cluster().kinds());
+        let request = evaluator.request(Value::Null, object, creation.requester);
+        let has_failed = |rule: &BoundRule| failed.iter().any(|it| it.is_variant_of(rule));
+        let mut admission = evaluator.submit(&request, creation.submission, &has_failed);
+        let AdmissionResult { request, results, plugin_results, .. } = &mut admission;
+        results.retain(|it| it.outcome.status > Status::Pass);
+        if results.is_empty() && plugin_results.is_empty() {
+            request.object = pod::name_only(&request.object);
+        } else if creation.lists_faults {
+            faults::list(evaluator, results, &request.object, creation.requester);
+        }
+        admission
+    });
+    ResourceResult::of_request(admission, workload.source, Sender::Controller)
 }

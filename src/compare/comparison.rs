@@ -7,8 +7,8 @@ use super::renames::Renames;
 use super::{denied_requests, exceptions, policy_changes, problems};
 use crate::analysis::{Analysis, Finding};
 
-/// Both analyses must list the passes and skips of [`crate::analysis::ComparedObjects`]. `under_base_policies` is what the base's
-/// policies find in the head's objects, which shows what an edited policy lets through.
+/// Both analyses must list what [`crate::analysis::ComparedObjects`] asks for. `under_base_policies`
+/// is what the base's policies find in the head's objects, which shows what an edit lets through.
 pub fn compare<'a>(
     head: &'a Analysis,
     base: &'a Analysis,

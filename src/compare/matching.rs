@@ -55,7 +55,11 @@ impl<'m, 'a> Matcher<'m, 'a> {
         // A built-in check gives several results for one object, which share their old faults.
         let mut violations: HashMap<_, Vec<_>> = HashMap::default();
         for (at, finding) in findings.iter().enumerate().filter(|(_, it)| !it.is_of_deletion) {
-            if finding.is_violation() {
+            if finding.is_unchanged {
+                compared[at].change = Change::Existing;
+                compared[at].fault_changes =
+                    vec![Change::Existing; faults_of(finding).len()].into();
+            } else if finding.is_violation() {
                 violations
                     .entry((FindingId::of(finding), &finding.entry_point))
                     .or_default()

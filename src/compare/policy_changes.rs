@@ -30,7 +30,7 @@ pub(super) fn find<'a>(
         head,
         renames,
         before: FindingIndex::new(&base.findings, PolicyId::of),
-        after: FindingIndex::new(&head.analysis.findings, PolicyId::of),
+        after: FindingIndex::new(head.compared.iter().copied(), PolicyId::of),
         under_base_policies: FindingIndex::new(in_edited_objects, PolicyId::of),
         new_violations: FindingIndex::new(new_violations.iter().copied(), PolicyId::of),
         edited: head.requests().map(request_key).collect(),

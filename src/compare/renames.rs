@@ -74,7 +74,8 @@ impl<'a> Renames<'a> {
                 && !policies.any(|it| PolicyId::new(it) == PolicyId::new(old) && !it.is_ignored)
         };
         let converted = head_rules.iter().filter_map(|(id, new)| {
-            let old = base.policies.iter().find(|old| is_converted(new.policy, old))?;
+            let mut policies = base.policies.iter().filter(|old| old.cluster == id.policy.cluster);
+            let old = policies.find(|old| is_converted(new.policy, old))?;
             (!base_rules.contains_key(id) || is_retired(old))
                 .then(|| (id.policy, PolicyId::new(old)))
         });
@@ -115,6 +116,14 @@ impl<'a> Renames<'a> {
 
     pub fn converted_from(&self, policy: PolicyId<'a>) -> Option<PolicyId<'a>> {
         self.conversions.get(&policy).copied()
+    }
+
+    /// The head's rules that the legacy policy has been converted to.
+    pub fn converted_rules(&self, old: PolicyId<'a>) -> impl Iterator<Item = &WrittenRule<'a>> {
+        self.conversions.iter().filter(move |(_, from)| **from == old).flat_map(|(&policy, _)| {
+            let rules = self.head_rules.range(RuleId { policy, name: "" }..);
+            rules.take_while(move |(id, _)| id.policy == policy).map(|(_, rule)| rule)
+        })
     }
 
     /// Whether the head's rule `new` does some of the work of the base's rule `old`.

@@ -11,10 +11,7 @@ use crate::value::Value;
 
 /// What became of the checks of the base's policy `old`, sorted.
 pub(super) fn of<'a>(old: PolicyId<'a>, renames: &Renames<'a>) -> Vec<Weakening> {
-    let converted: Vec<_> = (renames.head_rules.iter())
-        .filter(|(id, _)| renames.converted_from(id.policy) == Some(old))
-        .map(|(_, rule)| rule)
-        .collect();
+    let converted: Vec<_> = renames.converted_rules(old).collect();
     let rules = renames.base_rules.range(RuleId { policy: old, name: "" }..);
     let mut found = Vec::new();
     for (id, before) in rules.take_while(|(id, _)| id.policy == old).filter(|(_, it)| is_check(it))

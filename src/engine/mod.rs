@@ -19,6 +19,7 @@ mod overruns;
 mod pod_templates;
 mod remedies;
 mod result;
+mod result_list;
 mod settings;
 mod verify_images;
 
@@ -28,4 +29,5 @@ pub use fault::Fault;
 pub use outcome::{Outcome, RuleOutput, Status};
 pub use overruns::{MAX_OVERRUNS, Overruns};
 pub use result::RuleResult;
+pub use result_list::RuleResults;
 pub use settings::{DefaultRegistry, EngineSettings};

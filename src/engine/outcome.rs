@@ -18,7 +18,7 @@ pub enum Status {
     Fail,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Outcome {
     pub status: Status,
     /// A classic generate rule matched and met its preconditions, but could not make its objects.
@@ -38,14 +38,14 @@ pub struct Outcome {
     pub exceptions: Box<[MatchedException]>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct MatchedException {
     pub key: ObjectKey,
     /// False if the rule ran all the same, as when the exception only allows some images.
     pub exempts: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum RuleOutput {
     /// The request's object, or a target. A target may be written through a `subresource`.
     Patched { before: Value, after: Value, subresource: Str },

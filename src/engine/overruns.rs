@@ -1,6 +1,6 @@
 //! Counts how often each policy passes a limit, so that a runaway policy can be disabled.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use foldhash::HashMap;
@@ -17,6 +17,7 @@ pub struct Overruns {
     by_policy: Mutex<HashMap<ObjectKey, usize>>,
     /// How many policies are disabled. It is nearly always zero, which spares taking the lock.
     disabled: AtomicUsize,
+    has_any: AtomicBool,
 }
 
 impl Overruns {
@@ -24,9 +25,14 @@ impl Overruns {
         let mut counts = self.by_policy.lock().unwrap_or_else(PoisonError::into_inner);
         let count = counts.entry(policy.key.clone()).or_default();
         *count += 1;
+        self.has_any.store(true, Ordering::Relaxed);
         if *count == MAX_OVERRUNS {
             self.disabled.fetch_add(1, Ordering::Relaxed);
         }
+    }
+
+    pub fn has_any(&self) -> bool {
+        self.has_any.load(Ordering::Relaxed)
     }
 
     pub fn has_disabled(&self, policy: &Policy) -> bool {

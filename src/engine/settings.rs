@@ -19,6 +19,7 @@ pub struct EngineSettings {
 }
 
 /// What Kyverno does with an image that names no registry.
+#[derive(PartialEq)]
 pub struct DefaultRegistry {
     /// A host, which a path may follow.
     pub prefix: Str,

@@ -80,6 +80,8 @@ impl Graph {
             has_configured_variables: cluster.has_configured_variables,
             projects_on_disk: cluster.projects_on_disk.clone(),
             first_manifest,
+            nodes: Vec::with_capacity(cluster.manifests.len()),
+            by_name: HashMap::with_capacity_and_hasher(cluster.manifests.len(), Default::default()),
             ..Self::default()
         };
         objects().filter(|it| it.is(CRD_GROUP, CRD_KIND)).for_each(|it| graph.kinds.add_crd(it));

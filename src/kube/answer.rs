@@ -14,6 +14,13 @@ pub enum Answer {
 }
 
 impl Answer {
+    pub fn is_identical(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Found(ours), Self::Found(theirs)) => ours.is_identical(theirs),
+            _ => self == other,
+        }
+    }
+
     pub fn decided(self) -> Result<Option<Value>, Undecided> {
         match self {
             Self::Found(value) => Ok(Some(value)),

@@ -148,6 +148,20 @@ impl Default for Kinds {
     }
 }
 
+impl PartialEq for Kind {
+    fn eq(&self, other: &Self) -> bool {
+        let Self { group, plural, scope, versions } = self;
+        (group, plural, scope) == (&other.group, &other.plural, &other.scope)
+            && versions.is_identical(&other.versions)
+    }
+}
+
+impl PartialEq for Kinds {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.by_name, &other.by_name) || self.by_name == other.by_name
+    }
+}
+
 impl Kinds {
     /// A later definition replaces an earlier one. One that the API server would refuse for its
     /// group, or that names no kind, is ignored.

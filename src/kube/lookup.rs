@@ -1,7 +1,13 @@
 //! What a rule may ask about anything outside its request.
 
+use std::sync::Arc;
+
 use super::{Answer, ExternalCall, Selector};
-use crate::value::Value;
+use crate::cache::object_memo::ObjectMemo;
+use crate::value::{Str, Value};
+
+/// By the text of a query: its result on one list, and the steps that it took. `None` if it failed.
+pub type QueryResults = ObjectMemo<Str, Option<(Value, usize)>>;
 
 /// A kind, named as an object or as a URL does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +30,11 @@ pub trait Lookups: Sync {
 
     /// A `GlobalContextEntry`'s data, or one of its projections.
     fn global_context(&self, entry: &str, projection: Option<&str>) -> Answer;
+
+    /// Where to keep what queries make of a list, if other requests are given that very list too.
+    fn query_results(&self, _list: &Value) -> Option<Arc<QueryResults>> {
+        None
+    }
 
     /// Tells an entry that does not exist from one that has no data. Both are `Answer::Missing`.
     fn lacks_global_entry(&self, _entry: &str) -> bool {

@@ -10,7 +10,7 @@ mod selector;
 pub use selector::{Operator as SelectorOperator, Selector};
 
 mod lookup;
-pub use lookup::{KindRef, Lookups, NoCluster};
+pub use lookup::{KindRef, Lookups, NoCluster, QueryResults};
 
 mod answer;
 pub use answer::Answer;

@@ -47,7 +47,7 @@ impl LoadContext<'_> {
 }
 
 /// The minor version of Kyverno 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct KyvernoVersion(u32);
 
 impl KyvernoVersion {

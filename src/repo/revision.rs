@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
-use git2::{FileMode, Oid, Repository};
+use git2::{FileMode, ObjectType, Oid, Repository};
 
 use super::entry::{Entry, EntryKind};
 use super::read::{MAX_FILE_BYTES, ReadError};
@@ -127,6 +127,12 @@ impl Revision {
             return Err(ReadError::TooLarge);
         }
         Ok(repository.find_blob(*id).map_err(failed)?.content().to_vec())
+    }
+
+    pub fn has_content(&self, path: &str, bytes: &[u8]) -> bool {
+        self.entries.get(path).is_some_and(|stored| {
+            Oid::hash_object(ObjectType::Blob, bytes).is_ok_and(|id| id == stored.id)
+        })
     }
 
     pub fn link_target(&self, path: &str) -> Result<Str, ReadError> {

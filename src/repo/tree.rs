@@ -162,6 +162,14 @@ impl Tree {
         }
     }
 
+    /// Whether this is a revision in which the file has these bytes. That is quicker to tell than
+    /// reading the file.
+    pub fn has_committed(&self, entry: &Entry, bytes: &[u8]) -> bool {
+        entry.kind == EntryKind::File
+            && self.overlay.kind(&entry.path).is_none()
+            && self.revision.as_ref().is_some_and(|it| it.has_content(&entry.path, bytes))
+    }
+
     /// New content for a file of the work tree, with the line endings that its checkout gave it.
     /// The tree itself shows a file with the endings that it has in git.
     pub fn with_line_endings_on_disk(&self, path: &str, bytes: Vec<u8>) -> Vec<u8> {

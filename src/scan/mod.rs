@@ -1,5 +1,6 @@
 //! Connects the stages of a scan: render, sync, analyse, compare and report.
 
+mod analyses;
 mod cluster_inputs;
 mod config_changes;
 mod error;

@@ -39,8 +39,11 @@ pub fn write_deployed(
                 write_stream(rendered(workspace, cluster), &mask, out)?;
             }
             ObjectStage::Mutated => {
-                let simulation =
-                    workspace.simulate(cluster, Hooks { observer: None, on_progress: &|| {} });
+                let simulation = workspace.simulate(
+                    cluster,
+                    Hooks { observer: None, on_progress: &|| {} },
+                    None,
+                );
                 let mask = cluster.mask(workspace.options, &simulation.cluster);
                 let objects = mutated(cluster, &simulation.head);
                 write_stream(mask_copied_values(objects, &mask, &simulation), &mask, out)?;

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use rayon::prelude::*;
 
 use super::options::ScanOptions;
+use crate::cache::interner::Interner;
 use crate::cluster::ExtraSchemas;
 use crate::config::Config;
 use crate::kube::Object;
@@ -70,6 +72,22 @@ impl Revision {
 
     pub fn objects(&self) -> impl Iterator<Item = &Value> {
         self.rendering.objects()
+    }
+
+    /// Work is reused by the address of an object, so identical ones must be one node.
+    pub fn intern_objects(&mut self, interner: &Interner) {
+        let deployed = self.rendering.clusters.iter_mut().map(|it| &mut it.manifests);
+        for manifests in deployed.chain([&mut self.named]) {
+            manifests.par_iter_mut().for_each(|it| it.object = interner.intern(&it.object));
+        }
+    }
+
+    /// Whether both give a cluster of this name the same things, apart from what they render for it.
+    pub fn has_settings_of(&self, other: &Self, cluster: &str) -> bool {
+        let version = |it: &Self| it.config.kubernetes_version_of(cluster);
+        self.named == other.named
+            && self.extra_schemas == other.extra_schemas
+            && version(self) == version(other)
     }
 
     /// Removes and returns a cluster. It is empty if this revision has none of that name.

@@ -1,13 +1,11 @@
-//! Simulates each cluster of a workspace, and turns the results into the report.
+//! Turns the analyses of a workspace's clusters into the report.
 
-use super::cluster_inputs::{Hooks, RuleEdits, Simulation};
+use super::analyses::{Analyses, analyze};
+use super::cluster_inputs::Simulation;
 use super::error::ScanError;
 use super::options::{ScanOptions, Shard};
-use super::timings::Timings;
 use super::workspace::Workspace;
-use crate::analysis::{
-    Analysis, ClusterAnalyzer, ClusterSummary, ComparedObjects, ListedResults, Resource,
-};
+use crate::analysis::{Analysis, ClusterSummary};
 use crate::compare::compare;
 use crate::config::{BlockOn, today};
 use crate::render::RenderState;
@@ -35,14 +33,6 @@ pub struct FinishedScan {
     pub report: Report,
     /// The last cluster as the change leaves it. A scan that writes a state file has only that one.
     pub last_simulation: Option<Simulation>,
-}
-
-/// One analysis for each way in which the clusters are synced.
-struct Analyses {
-    head: Analysis,
-    base: Option<Analysis>,
-    /// The head's objects under the base's policies.
-    under_base_policies: Analysis,
 }
 
 pub fn run(workspace: &Workspace<'_>, on_progress: &(dyn Fn() + Sync)) -> FinishedScan {
@@ -84,55 +74,6 @@ pub fn run(workspace: &Workspace<'_>, on_progress: &(dyn Fn() + Sync)) -> Finish
         report::shard::mark(&mut report, number, count, clusters, emptiness);
     }
     FinishedScan { report, last_simulation }
-}
-
-fn analyze(
-    workspace: &Workspace<'_>,
-    on_progress: &(dyn Fn() + Sync),
-) -> (Analyses, Option<Simulation>) {
-    let mut analyses = Analyses {
-        head: workspace.head.clone(),
-        base: workspace.base.as_ref().map(|(_, analysis)| analysis.clone()),
-        under_base_policies: Analysis::default(),
-    };
-    let mut last_simulation = None;
-    for cluster in &workspace.clusters {
-        // Only one cluster's objects are in memory at a time.
-        drop(last_simulation.take());
-        let timings = workspace.options.measures_time.then(Timings::default);
-        let observer = timings.as_ref().map(|timings| timings as _);
-        let simulation = workspace.simulate(cluster, Hooks { observer, on_progress });
-        // A comparison needs passes to tell a fixed violation from an unchecked one.
-        let base =
-            simulation.base.as_ref().filter(|_| matches!(simulation.rule_edits, RuleEdits::None));
-        let compared = base.map(|base| ComparedObjects::new(&simulation.head, base));
-        let listed = |resource: &Resource| {
-            let is_compared =
-                compared.as_ref().map_or(simulation.base.is_some(), |it| it.contains(resource));
-            if is_compared { ListedResults::All } else { workspace.options.listed_results() }
-        };
-        let analyzer = ClusterAnalyzer {
-            name: &cluster.name,
-            entry_points: &cluster.entry_points,
-            manifests: &cluster.sources,
-            mask: &cluster.mask(workspace.options, &simulation.cluster),
-            consequences: &simulation.consequences,
-            listed: &listed,
-            time_spent: &|policy| timings.as_ref().map(|timings| timings.of(policy)),
-        };
-        analyzer.add(&simulation.head, &mut analyses.head);
-        cluster.removals.add_to(&cluster.name, &mut analyses.head);
-        if let Some((sync, analysis)) = simulation.base.as_ref().zip(analyses.base.as_mut()) {
-            analyzer.add(sync, analysis);
-        }
-        if let RuleEdits::WithObjects(sync) = &simulation.rule_edits {
-            let analyzer =
-                ClusterAnalyzer { listed: &|_| ListedResults::WithoutPassesAndSkips, ..analyzer };
-            analyzer.add(sync, &mut analyses.under_base_policies);
-        }
-        last_simulation = Some(simulation);
-    }
-    (analyses, last_simulation)
 }
 
 fn emptiness(workspace: &Workspace<'_>, base: Option<&Analysis>) -> Emptiness {

@@ -84,6 +84,10 @@ fn in_unread_files<'a>(
     manifests: impl Iterator<Item = &'a mut Manifest>,
     head: &RenderedCluster,
 ) -> Vec<(Str, &'a mut Manifest)> {
+    let mut manifests = manifests.peekable();
+    if manifests.peek().is_none() {
+        return Vec::new();
+    }
     let kept: HashSet<_> = head.manifests.iter().map(|it| it.object.key()).collect();
     let gone = manifests.filter(|manifest| !kept.contains(&manifest.object.key()));
     let mut gone: Vec<_> = gone.map(|it| (it.location().file.path.clone(), it)).collect();

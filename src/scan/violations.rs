@@ -111,7 +111,7 @@ impl Violations {
         }
         for cluster in &workspace.clusters {
             let hooks = Hooks { observer: Some(&WantsRemedies), on_progress: &|| {} };
-            let simulation = workspace.simulate(cluster, hooks);
+            let simulation = workspace.simulate(cluster, hooks, None);
             let namespaces = simulation.cluster.of_kind("", "Namespace");
             let namespaces = namespaces.map(|it| (it.name(), it)).collect();
             for resource in &simulation.head.objects {

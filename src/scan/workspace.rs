@@ -8,6 +8,8 @@ use super::options::ScanOptions;
 use super::revision::Revision;
 use super::{config_changes, removed_clusters, renames, scope_changes};
 use crate::analysis::{Analysis, Deletion};
+use crate::cache::interner::Interner;
+use crate::cluster::SyncCache;
 use crate::config::{Acceptance, BlockOn};
 use crate::policy::is_definition;
 use crate::problem::{self, Code};
@@ -27,6 +29,8 @@ pub struct Workspace<'a> {
     /// Every cluster's name, across all shards.
     pub(super) all_cluster_names: Vec<Str>,
     pub(super) remote: Remote,
+    /// Whether there are several syncs that can share their work.
+    pub(super) reuses_work: bool,
     /// Whether the head's `.preadmit.yaml` sets `allowEmpty`.
     pub(super) head_allows_empty: bool,
     /// Whether the base's does. Without a base, the head's answer stands for it.
@@ -56,14 +60,21 @@ impl<'a> Workspace<'a> {
             .map(|base| merge_base(&root, base, options.head.as_deref()))
             .transpose()?;
         let base_tree = base_commit.as_ref().map(|id| Tree::at_revision(&root, id)).transpose()?;
-        let cache = if base_tree.is_some() {
-            RenderCache::for_comparison()
-        } else {
-            RenderCache::default()
+        let cache = match base_tree {
+            Some(_) => RenderCache::for_comparison(),
+            None => RenderCache::default(),
         };
+        let cache = if options.repeats_work { cache.without_sharing() } else { cache };
         let mut head = Revision::read(&head_tree, options, &cache);
         let mut base = base_tree.map(|tree| Revision::read(&tree, options, &cache));
+        drop(cache);
         crate::cache::trim(options.online);
+        let reuses_work =
+            !options.repeats_work && (base.is_some() || head.rendering.clusters.len() > 1);
+        if reuses_work {
+            let interner = Interner::default();
+            base.iter_mut().chain([&mut head]).for_each(|it| it.intern_objects(&interner));
+        }
 
         let settings = Settings { online: options.online, ..options.outside.clone() };
         let trusted = base.as_ref().map(|base| base.config.hosts.clone()).unwrap_or_default();
@@ -127,6 +138,7 @@ impl<'a> Workspace<'a> {
             clusters,
             all_cluster_names,
             remote,
+            reuses_work,
             head_allows_empty,
             base_allows_empty,
             block_on,
@@ -166,8 +178,13 @@ impl<'a> Workspace<'a> {
 
     /// Syncs a cluster again and again until no lookup is pending. The observer sees only the last
     /// round, or it would count each rule several times.
-    pub(super) fn simulate(&self, cluster: &ClusterInputs, hooks: Hooks<'_>) -> Simulation {
-        let simulate = |hooks| cluster.simulate(self.options, &self.remote, hooks);
+    pub(super) fn simulate(
+        &self,
+        cluster: &ClusterInputs,
+        hooks: Hooks<'_>,
+        cache: Option<&SyncCache>,
+    ) -> Simulation {
+        let simulate = |hooks| cluster.simulate(self.options, &self.remote, hooks, cache);
         if self.options.online && hooks.observer.is_some() {
             self.remote.settle(|| simulate(Hooks { observer: None, ..hooks }));
         }

@@ -5,6 +5,7 @@
 
 mod convert;
 mod document;
+mod identity;
 mod map;
 mod path;
 mod reader;
@@ -18,14 +19,15 @@ use std::sync::Arc;
 use crate::effort::{self, BYTES_PER_STEP, Exceeded};
 
 pub use document::{Document, Span};
-
+pub use identity::{ByAddress, ByContent};
 pub use path::{FieldPath, Place, Step};
 pub use reader::{Mistake, Mistakes, Node, suggestion};
 pub use write::to_yaml;
 #[cfg(test)]
 pub use yaml::yaml;
 pub use yaml::{
-    Form, Layout, LayoutEntry, ParseError, parse_documents, parse_value, split_documents,
+    Form, Layout, LayoutEntry, ParseError, parse_documents, parse_value,
+    split_documents,
 };
 
 /// Text that is cheap to clone, and inline when short.

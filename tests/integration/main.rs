@@ -76,6 +76,7 @@ mod rendering_lifecycle;
 mod rendering_omissions;
 mod rendering_origins;
 mod rendering_remote;
+mod reuse;
 mod rules;
 mod scan;
 mod schema_sources;

@@ -6,6 +6,7 @@ use crate::policy::selection::KindPattern;
 use crate::value::Str;
 
 /// One `[kind,namespace,name]` entry of `resourceFilters`.
+#[derive(PartialEq)]
 pub struct ResourceFilter {
     kind: KindPattern,
     namespace: Str,
@@ -36,6 +37,7 @@ impl ResourceFilter {
 }
 
 /// Kyverno's `excludeUsernames`, `excludeGroups`, `excludeRoles` and `excludeClusterRoles`.
+#[derive(PartialEq)]
 pub struct RequesterFilter {
     pub users: NamePatterns,
     pub groups: NamePatterns,
@@ -57,7 +59,7 @@ impl RequesterFilter {
     }
 }
 
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct NamePatterns {
     excluded: Vec<Str>,
     /// The patterns that were written with a leading `!`.

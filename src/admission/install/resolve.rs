@@ -50,6 +50,8 @@ pub struct KyvernoInstall {
     requester_filter: RequesterFilter,
     webhook_selectors: WebhookSelectors,
     engine_settings: EngineSettings,
+    /// What the `match_conditions` of `engine_settings` were compiled from.
+    match_conditions: Value,
 }
 
 /// The parts of an installation that were found.
@@ -117,7 +119,36 @@ impl KyvernoInstall {
                     Conditions::read(&list, Dialect::Kubernetes)
                 }),
             },
+            match_conditions: config.match_conditions,
         }
+    }
+
+    /// Whether both installations treat every request alike, given the same compiled policies.
+    pub fn admits_like(&self, other: &Self) -> bool {
+        // The patterns have no `..`, so that a new setting cannot be forgotten.
+        let Self {
+            version: _,
+            release: _,
+            exceptions: _,
+            flags: _,
+            controller_roles: _,
+            background_controller,
+            resource_filters,
+            requester_filter,
+            webhook_selectors,
+            engine_settings:
+                EngineSettings { version, namespace, default_registry, match_conditions: _ },
+            match_conditions,
+        } = self;
+        let engine = &other.engine_settings;
+        self.protects_managed_resources() == other.protects_managed_resources()
+            && *background_controller == other.background_controller
+            && *resource_filters == other.resource_filters
+            && *requester_filter == other.requester_filter
+            && *webhook_selectors == other.webhook_selectors
+            && (version, namespace) == (&engine.version, &engine.namespace)
+            && *default_registry == engine.default_registry
+            && match_conditions.is_identical(&other.match_conditions)
     }
 
     /// `None` if neither the user nor the cluster says which version is installed.

@@ -5,6 +5,7 @@ use foldhash::HashSet;
 use crate::kube::{Object, Request, Selector};
 use crate::value::{Mistakes, Node, Str, Value};
 
+#[derive(PartialEq)]
 pub struct WebhookSelectors {
     namespace_selector: Selector,
     object_selector: Selector,

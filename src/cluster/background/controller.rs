@@ -50,7 +50,7 @@ impl BackgroundController {
         result: &mut SyncResult,
     ) {
         while !self.events.is_empty() {
-            cluster.registry_mut().compile();
+            context.compile_policies(cluster);
             for event in std::mem::take(&mut self.events) {
                 if self.budget.is_exhausted() {
                     return self.events.clear();
@@ -71,7 +71,7 @@ impl BackgroundController {
             let Some(change) = cluster.registry().changes().get(index).cloned() else { break };
             let mut rules = change.old.iter().chain(&change.new).flat_map(|policy| &policy.rules);
             if rules.any(|rule| BACKGROUND_STAGES.contains(&rule.stage)) {
-                cluster.registry_mut().compile();
+                context.compile_policies(cluster);
                 policy_changes::handle(&mut self.writer(cluster, context, result), &change);
                 self.process_events(cluster, context, result);
             }

@@ -126,7 +126,7 @@ impl<'a> Writer<'a> {
             self.cluster.put(after.clone());
         }
         if let Some(loaded) = loaded {
-            let replaced = self.cluster.registry_mut().replace(&key, loaded.definition);
+            let replaced = self.cluster.registry_mut().replace(&key, loaded.definition.clone());
             self.cluster.registry_mut().record_change(&key, replaced);
         }
         let kind = match request.operation {

@@ -1,13 +1,19 @@
 //! Loads one context entry.
 
+use smol_str::format_smolstr;
+
+use crate::effort;
 use crate::engine::context::RuleContext;
 use crate::engine::{EvaluationMode, api_call};
 use crate::expr::jmespath::{Expression, Scope, Source};
 use crate::expr::template::Template;
 use crate::expr::{Error, Result};
-use crate::kube::{KindRef, Pull, Reader, image_data, logins};
+use crate::kube::{KindRef, Lookups, Pull, Reader, image_data, logins};
 use crate::policy::classic::{ContextEntry, ContextSource, Query};
 use crate::value::{Undecided, Value};
+
+/// Queries that hold a value of the request hardly ever repeat, and must not fill the memory.
+const MAX_QUERIES_OF_A_LIST: usize = 256;
 
 /// `None` if a test suite's values replace the entry.
 pub(super) fn load(
@@ -79,9 +85,29 @@ fn value(rule_context: RuleContext<'_>, entry: &ContextEntry, scope: &dyn Scope)
         }
     };
     match &entry.query {
-        Some(query) => with_expression(query, scope, |expression| expression.search(&data)),
+        Some(query) => {
+            with_expression(query, scope, |expression| search_once(expression, &data, lookups))
+        }
         None => Ok(data),
     }
+}
+
+/// A query of a list is often the same for every request, and would otherwise take quadratic time.
+fn search_once(expression: &Expression, data: &Value, lookups: &dyn Lookups) -> Result<Value> {
+    let results = lookups.query_results(data.get("items").unwrap_or(data));
+    let Some(results) = results.filter(|it| it.count() < MAX_QUERIES_OF_A_LIST) else {
+        return expression.search(data);
+    };
+    // An API call wraps the list in an object, which also has its version.
+    let key = format_smolstr!("{} {}", data.text_at(&["apiVersion"]), expression.text());
+    let known = results.get_or_make(key, |_| {
+        let (value, spent) = effort::apart(|| expression.search(data));
+        value.ok().filter(|_| spent.exceeded.is_none()).map(|value| (value, spent.steps))
+    });
+    let Some((value, steps)) = known else { return expression.search(data) };
+    // Each rule pays in full, so that its limit does not depend on which request came first.
+    effort::spend(steps)?;
+    Ok(value)
 }
 
 fn with_expression<T>(

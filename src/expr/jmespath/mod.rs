@@ -31,8 +31,9 @@ pub struct SyntaxError {
 
 #[derive(Debug)]
 pub struct Expression {
+    text: Box<str>,
     syntax: Syntax,
-    variables: Vec<Str>,
+    variables: Box<[Str]>,
 }
 
 impl Expression {
@@ -43,7 +44,11 @@ impl Expression {
         })?;
         let mut variables = Vec::new();
         syntax.collect_variables(&mut variables);
-        Ok(Self { syntax, variables })
+        Ok(Self { text: text.into(), syntax, variables: variables.into() })
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
     }
 
     pub fn syntax(&self) -> &Syntax {

@@ -23,6 +23,19 @@ pub enum Definition {
     GlobalEntry(Arc<GlobalEntry>),
 }
 
+impl Definition {
+    /// Whether both are the very same compiled object.
+    pub fn is_same(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Policy(ours), Self::Policy(theirs)) => Arc::ptr_eq(ours, theirs),
+            (Self::Exception(ours), Self::Exception(theirs)) => Arc::ptr_eq(ours, theirs),
+            (Self::Binding(ours), Self::Binding(theirs)) => Arc::ptr_eq(ours, theirs),
+            (Self::GlobalEntry(ours), Self::GlobalEntry(theirs)) => Arc::ptr_eq(ours, theirs),
+            _ => false,
+        }
+    }
+}
+
 /// A rule with the exceptions and bindings that name it.
 #[derive(Debug)]
 pub struct BoundRule {

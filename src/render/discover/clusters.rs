@@ -106,6 +106,7 @@ pub fn build_cluster(
             created.filter(|it| !it.value.labels().is_null()).map(|it| Str::from(it.value.name())),
         );
     }
+    cluster.manifests.reserve(entry_points.iter().map(|it| it.output.objects.len()).sum());
     for mut entry_point in entry_points {
         let (state, index) = (entry_point.state(), cluster.entry_points.len());
         let (hides_objects, owner) = (entry_point.hides_objects(), entry_point.owner.clone());

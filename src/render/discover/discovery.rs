@@ -28,7 +28,7 @@ use crate::value::{Str, suggestion};
 pub fn render(tree: &Tree, config: &Config, options: &RenderOptions<'_>) -> RenderedRepository {
     let ScanPaths { folders, outside_folders, files: named } =
         ScanPaths::classify(tree, options.paths);
-    let repository = FileSet::of_tree("", tree.clone());
+    let repository = FileSet::of_repository(tree.clone(), options.cache.shared_files.clone());
     let (file_index, (named, mut problems)) = rayon::join(
         || FileIndex::new(tree, repository.clone(), &folders, config),
         || plain::read_paths(tree, &named, |_| true),

@@ -103,7 +103,10 @@ impl FileIndex {
             .par_iter()
             .filter(|entry| is_yaml_or_json(&entry.path) && !is_in_chart(&entry.path));
         // A snapshot that was written into the repository is not deployed.
-        let read = wanted.map(|entry| read_entry(tree, entry, &source.name));
+        let read = wanted.map(|entry| {
+            let read = || read_entry(tree, entry, &source.name);
+            source.shared_files().map_or_else(read, |shared| shared.parsed(tree, entry, read))
+        });
         let read: Vec<_> =
             read.filter(|it| !it.as_ref().is_ok_and(ParsedFile::is_snapshot)).collect();
         let mut files = Vec::with_capacity(read.len());

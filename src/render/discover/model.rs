@@ -51,7 +51,7 @@ impl RenderedRepository {
 }
 
 /// What one cluster gets.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct RenderedCluster {
     pub name: Str,
     pub entry_points: Vec<EntryPoint>,
@@ -73,7 +73,7 @@ pub struct RenderedCluster {
 }
 
 /// Objects that are rendered and applied together.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct EntryPoint {
     pub name: Str,
     pub renderer: Renderer,

@@ -27,6 +27,7 @@ const TOOL_GROUPS: [&str; 13] = [
     "skaffold",
 ];
 
+#[derive(Clone)]
 pub struct ParsedFile {
     pub source: Arc<SourceFile>,
     pub manifests: Vec<Manifest>,

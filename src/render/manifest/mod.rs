@@ -25,7 +25,7 @@ pub struct Manifest {
 }
 
 /// Whether the controller deletes an object that leaves git.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct PruneSettings {
     pub when_removed: bool,
     /// Whether it is deleted with its owner: the Kustomization, HelmRelease or Application that
@@ -39,6 +39,15 @@ impl From<TracedValue> for Manifest {
     fn from(TracedValue { value, origin }: TracedValue) -> Self {
         let pruning = PruneSettings { when_removed: true, with_owner: true, is_tracked: true };
         Self { object: value, entry_point: 0, pruning, origin }
+    }
+}
+
+/// The lines at which the objects are written do not count.
+impl PartialEq for Manifest {
+    fn eq(&self, other: &Self) -> bool {
+        let Self { object, entry_point, pruning, origin: _ } = self;
+        (*entry_point, *pruning) == (other.entry_point, other.pruning)
+            && object.is_identical(&other.object)
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use crate::cache::Key;
 use crate::cache::memo::lazily;
 use crate::problem::{Code, Problem};
+use crate::render::manifest::documents::ParsedFile;
 use crate::render::manifest::traced::TracedValue;
 use crate::repo::{Location, Precision, SourceFile, Written, decode};
 use crate::value::{ParseError, Span, Str, Value, parse_documents};
@@ -19,17 +20,19 @@ pub struct File {
     digest: OnceLock<Key>,
     text: OnceLock<Arc<SourceFile>>,
     documents: OnceLock<Result<Vec<TracedValue>, Problem>>,
+    parsed: OnceLock<ParsedFile>,
 }
 
 impl File {
     pub fn new(display_path: impl Into<Str>, bytes: impl Into<Vec<u8>>) -> Arc<Self> {
-        let (digest, text, documents) = Default::default();
+        let (digest, text, documents, parsed) = Default::default();
         Arc::new(Self {
             display_path: display_path.into(),
             bytes: bytes.into(),
             digest,
             text,
             documents,
+            parsed,
         })
     }
 
@@ -70,6 +73,11 @@ impl File {
             )
         });
         parsed.as_deref().map_err(Problem::clone)
+    }
+
+    /// The file's Kubernetes objects.
+    pub fn parsed(&self) -> &ParsedFile {
+        lazily(&self.parsed, || ParsedFile::parse(Arc::clone(self.text())))
     }
 
     /// Fails if the YAML exceeds the limits on nesting, aliases and nodes. Renderers have no such

@@ -1,11 +1,14 @@
 //! The sets of files that renderers read: the repository, a fetched checkout or an archive.
 
+use std::hash::{Hash, Hasher};
 use std::io::Read;
 use std::sync::Arc;
 
 pub use super::file::{File, FileMap};
+use super::shared_files::SharedFiles;
 use crate::cache::memo::Memo;
-use crate::repo::{EntryKind, HiddenFolders, ReadError, Tree, path};
+use crate::cache::object_memo::ObjectMemo;
+use crate::repo::{Entry, EntryKind, HiddenFolders, ReadError, Tree, path};
 use crate::value::Str;
 
 /// Helm's own limit for an unpacked chart.
@@ -30,13 +33,39 @@ pub(super) enum TopFolder {
 }
 
 enum Store {
-    Tree(Tree, Memo<Str, Result<Arc<File>, ReadError>>),
+    Tree(Tree, Box<TreeReads>),
     Listed(FileMap),
+}
+
+/// Many builds ask for the same paths.
+#[derive(Default)]
+struct TreeReads {
+    resolved: ObjectMemo<Str, Result<Entry, ReadError>>,
+    files: Memo<Str, Result<Arc<File>, ReadError>>,
+    versioned_files: ObjectMemo<Str, Result<Vec<Str>, (Str, ReadError)>>,
+    shared: Option<Arc<SharedFiles>>,
+}
+
+impl TreeReads {
+    fn resolve(&self, tree: &Tree, path: &str) -> Result<Entry, ReadError> {
+        self.resolved.get_or_make(path.into(), |_| tree.resolve(path))
+    }
 }
 
 impl FileSet {
     pub fn of_tree(name: impl Into<Str>, tree: Tree) -> Self {
-        Self { name: name.into(), store: Arc::new(Store::Tree(tree, Memo::default())) }
+        Self { name: name.into(), store: Arc::new(Store::Tree(tree, Box::default())) }
+    }
+
+    /// One revision of the repository. `shared` has the files of the other, if there are two.
+    pub fn of_repository(tree: Tree, shared: Option<Arc<SharedFiles>>) -> Self {
+        let reads = TreeReads { shared, ..TreeReads::default() };
+        Self { name: Str::default(), store: Arc::new(Store::Tree(tree, reads.into())) }
+    }
+
+    pub fn shared_files(&self) -> Option<&SharedFiles> {
+        let Store::Tree(_, reads) = &*self.store else { return None };
+        reads.shared.as_deref()
     }
 
     pub fn of_files(name: impl Into<Str>, files: FileMap) -> Self {
@@ -88,8 +117,8 @@ impl FileSet {
     /// The path without links, and whether it is a folder.
     pub fn resolve(&self, path: &str) -> Result<(Str, bool), ReadError> {
         match &*self.store {
-            Store::Tree(tree, _) => {
-                tree.resolve(path).map(|entry| (entry.path, entry.kind == EntryKind::Folder))
+            Store::Tree(tree, reads) => {
+                reads.resolve(tree, path).map(|entry| (entry.path, entry.kind == EntryKind::Folder))
             }
             Store::Listed(files) if files.contains_key(path) => Ok((path.into(), false)),
             Store::Listed(files) => listed_below(files, path)
@@ -118,9 +147,11 @@ impl FileSet {
 
     pub fn file(&self, path: &str) -> Result<Arc<File>, ReadError> {
         match &*self.store {
-            Store::Tree(tree, read) => read.once(path.into(), || {
-                let entry = tree.resolve(path)?;
-                Ok(File::new(self.display_path(&entry.path), tree.read_entry(&entry)?))
+            Store::Tree(tree, reads) => reads.files.once(path.into(), || {
+                let entry = reads.resolve(tree, path)?;
+                let read =
+                    || Ok(File::new(self.display_path(&entry.path), tree.read_entry(&entry)?));
+                reads.shared.as_ref().map_or_else(read, |shared| shared.input(tree, &entry, read))
             }),
             Store::Listed(files) => files.get(path).cloned().ok_or(ReadError::Missing),
         }
@@ -134,9 +165,15 @@ impl FileSet {
 
     /// Like [`Self::visible_files`], but sorted, and including the files in hidden folders.
     pub fn versioned_files(&self, folder: &str) -> Result<Vec<Str>, (Str, ReadError)> {
-        let mut files = self.walk(folder, HiddenFolders::Entered)?;
-        files.sort_by(|one, other| one.split('/').cmp(other.split('/')));
-        Ok(files)
+        let list = |_: &Str| {
+            let mut files = self.walk(folder, HiddenFolders::Entered)?;
+            files.sort_by(|one, other| one.split('/').cmp(other.split('/')));
+            Ok(files)
+        };
+        match &*self.store {
+            Store::Tree(_, reads) => reads.versioned_files.get_or_make(folder.into(), list),
+            Store::Listed(_) => list(&folder.into()),
+        }
     }
 
     fn walk(&self, folder: &str, hidden: HiddenFolders) -> Result<Vec<Str>, (Str, ReadError)> {
@@ -191,6 +228,21 @@ impl FileSet {
     }
 }
 
+/// A set is equal only to its clones.
+impl PartialEq for FileSet {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.store, &other.store)
+    }
+}
+
+impl Eq for FileSet {}
+
+impl Hash for FileSet {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        Arc::as_ptr(&self.store).hash(state);
+    }
+}
+
 fn listed_below<'a>(files: &'a FileMap, folder: &str) -> impl Iterator<Item = &'a Str> {
     let prefix = path::child(folder, "");
     let following = files.range(prefix.clone()..).map(|(path, _)| path);
@@ -198,7 +250,7 @@ fn listed_below<'a>(files: &'a FileMap, folder: &str) -> impl Iterator<Item = &'
 }
 
 /// A folder or a file in a [`FileSet`].
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct SourcePath {
     pub source: FileSet,
     pub path: Str,

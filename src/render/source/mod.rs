@@ -5,4 +5,5 @@ pub mod fetch;
 pub mod file;
 pub mod file_set;
 pub mod input_digest;
+pub mod shared_files;
 pub mod submodules;

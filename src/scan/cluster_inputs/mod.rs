@@ -26,7 +26,7 @@ use super::revision::Revision;
 use super::state_file;
 use crate::analysis::{InputManifest, Predecessor};
 use crate::applier::{ApplyMethod, ManifestId, Pairing, SyncInput};
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, SyncCache};
 use crate::graph::{Prior, Snapshot, complete_consequence, record_faults};
 use crate::kube::Coverage;
 use crate::policy::is_definition;
@@ -45,6 +45,8 @@ pub struct ClusterInputs {
     pub sources: Vec<InputManifest>,
     pub head: Side,
     base: Option<Side>,
+    /// The base gives the cluster exactly what the head does.
+    is_untouched: bool,
     /// The base's manifests whose objects stay in the cluster even if the head lacks them.
     retained: HashSet<ManifestId>,
     pub removals: Removals,
@@ -66,12 +68,19 @@ impl ClusterInputs {
         deployed.manifests.iter().for_each(|manifest| entry_points[manifest.entry_point].1 += 1);
         let (name, snapshot) =
             (deployed.name.clone(), options.snapshot.clone().or(deployed.snapshot.clone()));
-        let mut sources = Vec::with_capacity(deployed.manifests.len() + head.named.len());
+        let is_untouched = !options.repeats_work
+            && snapshot.is_none()
+            && base
+                .as_ref()
+                .is_some_and(|(it, base)| *it == deployed && head.has_settings_of(base, &name));
+        let in_base = base.as_ref().map_or(0, |(it, base)| it.manifests.len() + base.named.len());
+        let mut sources = Vec::with_capacity(deployed.manifests.len() + head.named.len() + in_base);
         let mut this = Self {
             name,
             entry_points,
             head: Side::new(options, deployed, head, &mut sources)?,
             base: None,
+            is_untouched,
             retained: HashSet::default(),
             removals: Removals::default(),
             snapshot: None,
@@ -85,13 +94,15 @@ impl ClusterInputs {
             let mut side = Side::new(options, deployed, base, &mut this.sources)?;
             releases::compare(&mut this.head.inputs, &mut side.inputs, &installed, &this.sources);
             pairing::pair(&mut this.head, &mut side, &mut this.sources);
-            let entry_points = (&this.entry_points[..], &before[..]);
-            hooks::run_again(&mut this.head, &side, &this.sources, entry_points);
-            let (sides, unchecked) =
-                ((&this.head, &side), retained::newly_unchecked(&this.name, head, base));
-            let retained = retained::find(sides, &this.sources, entry_points, &unchecked);
-            this.removals = Removals::new(&this.name, sides, &retained, &this.sources, &before);
-            this.retained = retained.all;
+            if !is_untouched {
+                let entry_points = (&this.entry_points[..], &before[..]);
+                hooks::run_again(&mut this.head, &side, &this.sources, entry_points);
+                let (sides, unchecked) =
+                    ((&this.head, &side), retained::newly_unchecked(&this.name, head, base));
+                let retained = retained::find(sides, &this.sources, entry_points, &unchecked);
+                this.removals = Removals::new(&this.name, sides, &retained, &this.sources, &before);
+                this.retained = retained.all;
+            }
             this.base = Some(side);
         }
         if let Some(path) = snapshot {
@@ -166,11 +177,20 @@ impl ClusterInputs {
         if options.shows_secrets { SecretMask::default() } else { SecretMask::new(objects) }
     }
 
-    pub fn simulate(&self, scan: &ScanOptions, remote: &Remote, hooks: Hooks<'_>) -> Simulation {
+    pub fn simulate(
+        &self,
+        scan: &ScanOptions,
+        remote: &Remote,
+        hooks: Hooks<'_>,
+        cache: Option<&SyncCache>,
+    ) -> Simulation {
         let snapshot = self.snapshot.as_deref();
         let start = || snapshot.map(|it| Cluster::from_snapshot(it, self.coverage.clone()));
-        let base = self.base.as_ref().map(|side| Base { side, retained: &self.retained });
-        let mut simulation = simulation::run(&start, &self.head, base, scan, remote, hooks);
+        // The short way may have to start again, and an observer must see each rule only once.
+        let is_untouched = self.is_untouched && hooks.observer.is_none();
+        let base =
+            self.base.as_ref().map(|side| Base { side, retained: &self.retained, is_untouched });
+        let mut simulation = simulation::run(&start, &self.head, base, scan, remote, hooks, cache);
         self.check_graphs(&mut simulation);
         simulation
     }
@@ -182,7 +202,9 @@ impl ClusterInputs {
         let (head, base) = (&self.head.graph, self.base.as_ref().map(|it| &it.graph));
         let prior = Prior::new(head, base, snapshot.as_ref());
         simulation.consequences = record_faults(head, prior, &mut simulation.head);
-        if let Some((graph, sync)) = base.zip(simulation.base.as_mut()) {
+        if let Some((graph, sync)) =
+            base.zip(simulation.base.as_mut()).filter(|_| !simulation.is_unchanged)
+        {
             record_faults(graph, Prior::new(graph, base, snapshot.as_ref()), sync);
         }
     }

@@ -91,7 +91,9 @@ impl Pruning<'_> {
         let PruneSettings { when_removed, with_owner, is_tracked } = manifest.pruning;
         let owner = self.removed_owners.get(entry_point).filter(|_| owners_left > 0);
         let is_pruned = match (self.remaining.get(entry_point), owner) {
-            _ if self.skipped.contains(&manifest.object.key()) => return Removal::Undecided,
+            _ if !self.skipped.is_empty() && self.skipped.contains(&manifest.object.key()) => {
+                return Removal::Undecided;
+            }
             (_, Some(owner)) if self.removal(*owner, owners_left - 1) != Removal::Deleted => {
                 return Removal::Undecided;
             }

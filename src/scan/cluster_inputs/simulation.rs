@@ -5,7 +5,9 @@ use foldhash::HashSet;
 use super::old_rules::{self, RuleEdits};
 use super::side::Side;
 use crate::applier::{ManifestId, Pairing, SyncInput};
-use crate::cluster::{Cluster, OnDenial, PolicySelection, Sender, SyncOptions, SyncResult, sync};
+use crate::cluster::{
+    Cluster, OnDenial, PolicySelection, Sender, SyncCache, SyncOptions, SyncResult, sync,
+};
 use crate::engine::Observer;
 use crate::graph::Consequences;
 use crate::kube::{ExternalCall, Object};
@@ -25,15 +27,20 @@ pub struct Simulation {
     pub cluster: Cluster,
     pub head: SyncResult,
     pub base: Option<SyncResult>,
+    /// The change leaves the cluster alone, so nothing in `head` is new. `base` then lacks its Pods.
+    pub is_unchanged: bool,
     pub rule_edits: RuleEdits,
     /// What the head's refusals hold up.
     pub consequences: Consequences,
 }
 
+#[derive(Clone, Copy)]
 pub struct Base<'a> {
     pub side: &'a Side,
     /// The manifests whose objects stay in the cluster even if the head lacks them.
     pub retained: &'a HashSet<ManifestId>,
+    /// It is the same as the head.
+    pub is_untouched: bool,
 }
 
 /// `from_snapshot` builds the cluster of the snapshot, if there is one.
@@ -44,6 +51,7 @@ pub fn run(
     scan: &ScanOptions,
     remote: &Remote,
     hooks: Hooks<'_>,
+    cache: Option<&SyncCache>,
 ) -> Simulation {
     let groups: Vec<_> = scan.groups.iter().map(Str::from).collect();
     let options = SyncOptions {
@@ -56,6 +64,7 @@ pub fn run(
         rendering: head.rendering,
         is_rendered_apart_from_kyverno: head.is_rendered_apart_from_kyverno,
         lists_faults: base.is_some() || !scan.as_written,
+        checks_pods: true,
         install: &head.install,
         kubernetes_version: head.kubernetes_version,
         extra_schemas: &head.extra_schemas,
@@ -66,11 +75,12 @@ pub fn run(
     };
     let mut cluster = from_snapshot().unwrap_or_default();
     let Some(base) = base else {
-        let head = sync(&mut cluster, &head.inputs, &[], options);
+        let head = sync(&mut cluster, &head.inputs, &[], options, cache);
         return Simulation {
             cluster,
             head,
             base: None,
+            is_unchanged: false,
             rule_edits: RuleEdits::None,
             consequences: Consequences::default(),
         };
@@ -83,22 +93,34 @@ pub fn run(
         kubernetes_version: base.side.kubernetes_version,
         extra_schemas: &base.side.extra_schemas,
         observer: None,
+        checks_pods: !base.is_untouched,
         ..options
     };
-    let base_result = sync(&mut cluster, &base.side.inputs, &[], base_options);
-    let rule_edits = old_rules::evaluate(head, base.side, |inputs| {
+    let base_result = sync(&mut cluster, &base.side.inputs, &[], base_options, cache);
+    let under_old_rules = |inputs: &[SyncInput]| {
         let options = SyncOptions { on_progress: &|| {}, ..base_options };
-        sync(&mut from_snapshot().unwrap_or_default(), inputs, &[], options)
-    });
+        sync(&mut from_snapshot().unwrap_or_default(), inputs, &[], options, cache)
+    };
+    let rule_edits = match base.is_untouched {
+        true => RuleEdits::None,
+        false => old_rules::evaluate(head, base.side, under_old_rules),
+    };
     if let Some(live) = from_snapshot() {
         cluster = live.with_uncovered_from(&cluster);
     }
     cluster.keep_versions(paired_versions(&base, head, &base_result));
-    let head = sync(&mut cluster, &head.inputs, &last_applied(&base, head), options);
+    let head_result = sync(&mut cluster, &head.inputs, &last_applied(&base, head), options, cache);
+    // An object that the base could not store is sent again, and that request needs a comparison.
+    if base.is_untouched && head_result.objects.iter().any(|it| it.request.is_some()) {
+        let base = Some(Base { is_untouched: false, ..base });
+        let hooks = Hooks { on_progress: &|| {}, ..hooks };
+        return run(from_snapshot, head, base, scan, remote, hooks, cache);
+    }
     Simulation {
         cluster,
-        head,
+        head: head_result,
         base: Some(base_result),
+        is_unchanged: base.is_untouched,
         rule_edits,
         consequences: Consequences::default(),
     }

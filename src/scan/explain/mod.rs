@@ -33,8 +33,11 @@ pub fn write(
     let mut is_found = false;
     for cluster in &workspace.clusters {
         let tracer = Tracer::new(subject);
-        let simulation =
-            workspace.simulate(cluster, Hooks { observer: Some(&tracer), on_progress: &|| {} });
+        let simulation = workspace.simulate(
+            cluster,
+            Hooks { observer: Some(&tracer), on_progress: &|| {} },
+            None,
+        );
         let (sync, mask) = (&simulation.head, cluster.mask(workspace.options, &simulation.cluster));
         let explanation = Explanation { cluster, sync, mask, trace: tracer.finish() };
         for resource in sync.objects.iter().filter(|it| subject.matches(&it.object)) {

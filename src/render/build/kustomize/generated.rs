@@ -44,7 +44,7 @@ pub fn generate(
             Some(base) => resources.push(base),
             None if is_yaml(file) => {
                 let read = folder.source.file(file).map_err(|error| unreadable(file, &error))?;
-                let parsed = ParsedFile::parse(read.text().clone());
+                let parsed = read.parsed();
                 if parsed.manifests.is_empty() {
                     output.record_use(&read);
                     if parsed.problems.iter().all(|it| it.severity == Severity::Notice) {
@@ -52,10 +52,10 @@ pub fn generate(
                         let non_object = documents.find(|it| !is_decodable(&it.value));
                         non_objects.extend(non_object.map(|it| (file.clone(), it.clone())));
                     }
-                    output
-                        .problems
-                        .extend(parsed.problems.into_iter().chain(parsed.problems_if_deployed));
-                } else if fails_only_on_repeated_keys(&parsed) {
+                    output.problems.extend(
+                        parsed.problems.iter().chain(&parsed.problems_if_deployed).cloned(),
+                    );
+                } else if fails_only_on_repeated_keys(parsed) {
                     output.record_use(&read);
                     unparsable.extend(parsed.manifests.iter().enumerate().map(|(index, it)| {
                         let repeated = parsed.repeated_fields.iter().find(|(at, _)| *at == index);

@@ -19,6 +19,8 @@ mod references;
 mod render;
 mod replacements;
 mod secrets;
+mod shared;
+mod shared_builds;
 mod staged_paths;
 mod trace;
 mod uses;
@@ -27,6 +29,8 @@ pub use command::BuildFlag;
 pub use generated::{GeneratedKustomization, generate};
 pub use layer::Kustomization;
 pub use references::FILE_NAMES;
+pub use shared::build_unedited;
+pub use shared_builds::SharedBuilds;
 pub use uses::referenced_paths;
 
 pub use render::{KustomizeOutput, build};

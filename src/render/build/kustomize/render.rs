@@ -13,6 +13,7 @@ use crate::render::manifest::traced::TracedValue;
 use crate::render::source::input_digest::record_inputs;
 use crate::repo::SourceFile;
 
+#[derive(Clone)]
 pub struct KustomizeOutput {
     pub output: RenderOutput,
     /// The text of each object, which is what Flux substitutes variables in.

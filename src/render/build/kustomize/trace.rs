@@ -6,16 +6,15 @@ use super::generators::generated_objects;
 use super::history::{Edit, EditKind, History};
 use super::layer::{Layer, Resource};
 use super::references::FILE_NAMES;
-use crate::cache::memo::{Memo, lazily};
+use crate::cache::memo::lazily;
 use crate::kube::Object;
 use crate::render::build::parsed_output::ParsedOutput;
-use crate::render::manifest::documents::ParsedFile;
+use crate::render::manifest::Manifest;
 use crate::render::manifest::traced::{
     FieldLocation, TracedValue, existing_prefix, is_collection, is_editable, strip_field_prefix,
 };
-use crate::render::source::file_set::File;
 use crate::repo::{Precision, path};
-use crate::value::{FieldPath, Str, Value};
+use crate::value::{FieldPath, Value};
 
 /// Whether a field that a replacement wrote is traced on to its source. Only one replacement is
 /// followed, since replacements can form a cycle.
@@ -29,7 +28,6 @@ struct BuildTrace {
     top: Arc<Layer>,
     parsed: Arc<ParsedOutput>,
     provenances: Vec<OnceLock<Option<Provenance>>>,
-    objects_in: Memo<Str, Arc<Vec<TracedValue>>>,
 }
 
 #[derive(Clone)]
@@ -41,7 +39,7 @@ struct Provenance {
 
 pub(super) fn objects(top: Arc<Layer>, parsed: Arc<ParsedOutput>) -> Vec<TracedValue> {
     let provenances = parsed.objects.iter().map(|_| OnceLock::new()).collect();
-    let build = Arc::new(BuildTrace { top, parsed, provenances, objects_in: Memo::default() });
+    let build = Arc::new(BuildTrace { top, parsed, provenances });
     let trace = |(index, object): (usize, &crate::render::build::parsed_output::OutputObject)| {
         let build = Arc::clone(&build);
         TracedValue::new(object.value.clone(), move |field| {
@@ -147,7 +145,7 @@ impl BuildTrace {
         for (reference, resource) in &layer.resources {
             let found = match resource {
                 Resource::File(staged, file) if is_from(staged) => {
-                    start(&self.objects_in(staged, file))
+                    start(&Vec::from_iter(file.parsed().manifests.iter().map(Manifest::traced)))
                 }
                 Resource::Objects(staged, objects) if is_from(staged) => start(objects),
                 Resource::Base(base) => self.candidates(base, Vec::new(), wanted, from),
@@ -185,13 +183,6 @@ impl BuildTrace {
         }
         candidates.iter_mut().for_each(|provenance| provenance.history.replay_layer(layer));
         candidates
-    }
-
-    fn objects_in(&self, staged: &Str, file: &File) -> Arc<Vec<TracedValue>> {
-        self.objects_in.shared(staged.clone(), || {
-            let parsed = ParsedFile::parse(Arc::clone(file.text()));
-            Arc::new(parsed.manifests.iter().map(|manifest| manifest.traced()).collect())
-        })
     }
 }
 

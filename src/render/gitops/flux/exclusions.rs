@@ -63,6 +63,7 @@ impl Patterns {
 
     /// `None` if no pattern matches.
     fn ignores(&self, relative: &str, is_folder: bool) -> Option<bool> {
+        self.0.first()?;
         let rooted = format!("/{relative}");
         let mut matches =
             self.0.iter().rev().map(|it| it.matched_path_or_any_parents(&rooted, is_folder));

@@ -86,6 +86,9 @@ impl Evidence {
     fn read_deployment(&mut self, deployment: &Value) {
         for container in deployment.at(&["spec", "template", "spec", "containers"]).items() {
             let Ok(image) = ImageReference::parse(container.text_at(&["image"])) else { continue };
+            if !image.name().ends_with("-controller") {
+                continue;
+            }
             // Other projects have a `helm-controller` too.
             let is_of_flux = image.path.split('/').any(|name| name.contains("flux"))
                 || deployment.labels().text_at(&["app.kubernetes.io/part-of"]) == "flux";

@@ -24,6 +24,7 @@ use crate::render::source::fetch::Remote;
 use crate::render::source::file_set::SourcePath;
 use crate::render::source::input_digest::record_inputs;
 use crate::repo::ReadError;
+use crate::value::ByAddress;
 
 pub fn render(context: &JobContext<'_>, spec: &Kustomization) -> RenderedEntryPoint {
     let key = spec.object.value.key();
@@ -118,6 +119,7 @@ fn build(
         let message = "Flux takes only relative paths in a Kustomization's `components`";
         return RenderOutput::from(render_error(message, remote)).into();
     }
+    let unedited = top.document.value.clone();
     top.set("namespace", &spec.target_namespace);
     top.set("namePrefix", &spec.name_prefix);
     top.set("nameSuffix", &spec.name_suffix);
@@ -127,7 +129,10 @@ fn build(
     add_patches(&mut top, &spec.edits);
     kustomization_file::add_images(&mut top, &spec.edits.images, version);
     let objects = unparsable.iter().map(|(object, _)| object.clone()).collect();
-    let mut built = kustomize::build(context, top, objects);
+    let mut built = match unparsable.is_empty() && top.document.value.is_same_node(&unedited) {
+        true => kustomize::build_unedited(context, top),
+        false => kustomize::build(context, top, objects),
+    };
     for (written, field) in unparsable {
         let Some(field) = field else { continue };
         // The build may have changed the object's name and namespace.
@@ -205,7 +210,7 @@ fn post_build(
     }
     let mut unknown = Placeholders::default();
     unknown.gather(&spec.written.value);
-    let owner = &spec.object.value;
+    let owner = spec.object.value.key();
     for object in objects {
         let mut object = with_common_metadata(&object, &spec.common_metadata);
         if is_skipped_by_flux(&object.value) {
@@ -218,13 +223,22 @@ fn post_build(
             continue;
         }
         unknown.mark_unknown_in_object(&mut object.value);
-        set_metadata(&mut object, "labels", "kustomize.toolkit.fluxcd.io/name", owner.name());
-        set_metadata(
-            &mut object,
-            "labels",
-            "kustomize.toolkit.fluxcd.io/namespace",
-            owner.namespace(),
-        );
+        let key = (ByAddress(object.value.clone()), owner.namespace.clone(), owner.name.clone());
+        object.value = context.render.cache.labelled.get_or_make(key, |_| {
+            set_metadata(
+                &mut object,
+                "labels",
+                "kustomize.toolkit.fluxcd.io/name",
+                owner.name.clone(),
+            );
+            set_metadata(
+                &mut object,
+                "labels",
+                "kustomize.toolkit.fluxcd.io/namespace",
+                owner.namespace.clone(),
+            );
+            object.value.clone()
+        });
         output.objects.push(object);
     }
     output
