@@ -239,6 +239,12 @@ impl Kinds {
         has_crd || (group.contains('.') && !BUILT_IN.iter().any(is_own))
     }
 
+    /// Whether one of Kubernetes' own groups has a kind of this name.
+    pub fn is_built_in_name(kind: &str) -> bool {
+        let kinds = &*BUILT_IN_KINDS;
+        kinds.by_name.get(kind).into_iter().flatten().any(|it| !kinds.is_custom(&it.group, kind))
+    }
+
     /// Whether the kind is a custom one whose CRD has not been added.
     pub fn lacks_crd(&self, group: &str, kind: &str) -> bool {
         self.is_custom(group, kind) && self.find(group, kind).is_none_or(|it| it.versions.is_null())

@@ -33,6 +33,11 @@ fn setting(variable: &str) -> Option<u64> {
 /// Like [`run`], and no process that the command starts outlives it or preadmit. This does not suit
 /// git, whose `ssh` may ask for a passphrase on the terminal.
 pub fn run_renderer(command: &mut Command) -> Result<Vec<u8>, ProgramError> {
+    // kustomize and helm run briefly, and several at a time, so Go's defaults waste much of their time
+    // on collecting garbage and on idle threads. Near the memory limit, Go collects more often again.
+    let soft_limit = format!("{}MiB", memory_limit_in_mebibytes() / 2);
+    let settings = [("GOGC", "400"), ("GOMAXPROCS", "1"), ("GOMEMLIMIT", &soft_limit)];
+    command.envs(settings.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()));
     // A machine without a shell has no wrapper scripts, which are what starts further processes.
     #[cfg(unix)]
     let _group = super::group::ProcessGroup::for_command(command).ok();

@@ -19,14 +19,14 @@ use std::sync::Arc;
 use crate::effort::{self, BYTES_PER_STEP, Exceeded};
 
 pub use document::{Document, Span};
-pub use identity::{ByAddress, ByContent};
+pub use identity::{ByAddress, ByContent, are_identical};
 pub use path::{FieldPath, Place, Step};
 pub use reader::{Mistake, Mistakes, Node, suggestion};
 pub use write::to_yaml;
 #[cfg(test)]
 pub use yaml::yaml;
 pub use yaml::{
-    Form, Layout, LayoutEntry, ParseError, parse_documents, parse_value,
+    Form, Layout, LayoutEntry, ParseError, is_portable, parse_documents, parse_value,
     split_documents,
 };
 

@@ -48,6 +48,7 @@ mod gitops_targets;
 mod go_templates;
 mod graph;
 mod image_rules;
+mod kustomize_shortcuts;
 mod kyverno_1_20;
 mod kyverno_1_20_additions;
 mod kyverno_install;

@@ -89,7 +89,7 @@ fn a_second_scan_starts_no_renderer_and_an_edit_only_what_it_reaches() {
     let runs = |flags: &[&str]| {
         repo.scan(&[flags, &["--verbose"]].concat()).stderr.matches("running ").count()
     };
-    assert_eq!(runs(&[]), 3, "the version, and two overlays");
+    assert_eq!(runs(&[]), 2, "the version, and the overlay that has a patch");
     assert_eq!(runs(&[]), 0);
     repo.commit().edit("live/patch.yaml", "app:1", "app:2");
     assert_eq!(runs(&["--base", "main"]), 1);

@@ -11,7 +11,7 @@ use crate::render::manifest::documents::ParsedFile;
 use crate::repo::SourceFile;
 use crate::value::{FieldPath, Str, Value, parse_value};
 
-const ORIGIN: &str = "config.kubernetes.io/origin";
+pub const ORIGIN: &str = "config.kubernetes.io/origin";
 
 pub struct ParsedOutput {
     pub objects: Vec<OutputObject>,

@@ -41,22 +41,44 @@ pub struct StageRunner {
     /// Holds a run until its output is parsed, so that other threads wait for the same process.
     running: Memo<Key, Outcome<Vec<u8>>>,
     parsed: BoundedMemo<Key, Outcome<ParsedOutput>>,
+    predicted: BoundedMemo<Key, Option<Arc<ParsedOutput>>>,
 }
 
 impl Default for StageRunner {
     fn default() -> Self {
-        let size_of = |outcome: &Outcome<ParsedOutput>| match outcome {
-            Ok(output) => output.objects.iter().map(|object| object.text.text.len()).sum(),
-            Err(failure) => failure.to_string().len(),
-        };
-        let parsed = BoundedMemo::new(MAX_KEPT_BYTES, size_of);
-        Self { versions: Memo::default(), running: Memo::default(), parsed }
+        fn size_of(output: &ParsedOutput) -> usize {
+            output.objects.iter().map(|object| object.text.text.len()).sum()
+        }
+        Self {
+            versions: Memo::default(),
+            running: Memo::default(),
+            parsed: BoundedMemo::new(MAX_KEPT_BYTES, |outcome| match outcome {
+                Ok(output) => size_of(output),
+                Err(failure) => failure.to_string().len(),
+            }),
+            predicted: BoundedMemo::new(MAX_KEPT_BYTES, |it| it.as_deref().map_or(0, size_of)),
+        }
     }
 }
 
 impl StageRunner {
+    /// What the program prints when it is asked for its version.
+    pub fn version(&self, program: Program) -> Result<Vec<u8>, ProgramError> {
+        self.versions.once(program, || program.version())
+    }
+
+    /// The stage's output, if `predict` can tell it without running the program.
+    pub fn predict(
+        &self,
+        stage: &Stage,
+        predict: impl FnOnce() -> Option<String>,
+    ) -> Result<Option<Arc<ParsedOutput>>, ProgramError> {
+        let key = stage.key(&self.version(stage.program)?);
+        Ok(self.predicted.shared(key, || predict().map(|it| ParsedOutput::parse(&it).into())))
+    }
+
     pub fn run(&self, stage: &Stage) -> Outcome<ParsedOutput> {
-        let key = stage.key(&self.versions.once(stage.program, || stage.program.version())?);
+        let key = stage.key(&self.version(stage.program)?);
         let parsed = self.parsed.shared(key, || {
             let output = self.running.once(key, || stage.cached_or_run(key).map(Arc::new))?;
             Ok(Arc::new(ParsedOutput::parse(&String::from_utf8_lossy(&output))))

@@ -3,11 +3,13 @@
 mod builder;
 mod error;
 mod layout;
+mod portable;
 #[cfg(test)]
 mod tests;
 
 pub use self::error::ParseError;
 pub use self::layout::{Form, Layout, LayoutEntry};
+pub use self::portable::is_portable;
 
 use rayon::prelude::*;
 

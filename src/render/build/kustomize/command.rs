@@ -23,9 +23,12 @@ pub(super) fn run(
     files: &FileMap,
     folder: &str,
 ) -> Result<Arc<ParsedOutput>, ProgramError> {
+    context.cache.runner.run(&stage(files, folder)).map_err(|error| error.map_stderr(shorten))
+}
+
+pub(super) fn stage(files: &FileMap, folder: &str) -> Stage {
     let arguments = vec![Argument::Path("", folder.into())];
-    let stage = Stage { program: Program::Kustomize, files: files.clone(), arguments };
-    context.cache.runner.run(&stage).map_err(|error| error.map_stderr(shorten))
+    Stage { program: Program::Kustomize, files: files.clone(), arguments }
 }
 
 /// The name of the generator that found no object to merge into, if that is why kustomize failed.

@@ -21,6 +21,7 @@ mod replacements;
 mod secrets;
 mod shared;
 mod shared_builds;
+mod shortcuts;
 mod staged_paths;
 mod trace;
 mod uses;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::command::BuildFlag;
 use super::layer::Kustomization;
 use super::load::Loader;
-use super::{command, inputs, partial, secrets, trace};
+use super::{command, inputs, partial, secrets, shortcuts, trace};
 use crate::program::ProgramError;
 use crate::render::build::context::RenderContext;
 use crate::render::build::output::RenderOutput;
@@ -38,7 +38,7 @@ pub fn build(
     let (subject, document) = (top.folder.display_path(), top.document.clone());
     let mut loader = Loader::new(context);
     let built = loader.load(top.clone(), extra_resources).map(|layer| {
-        let mut parsed = command::run(context, &loader.files, &layer.staged);
+        let mut parsed = shortcuts::run(context, &loader.files, &layer);
         while let Err(ProgramError::Rejected { stderr }) = &parsed
             && loader.output.is_partial()
             && partial::skip_edits_of_missing_objects(
