@@ -64,6 +64,7 @@ mod policy_reads;
 mod publish;
 mod pull_request;
 mod random_values;
+mod readme;
 mod rearranged;
 mod registry;
 mod registry_identities;
