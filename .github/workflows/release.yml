@@ -33,11 +33,11 @@ jobs:
           echo "CC_${TARGET//-/_}=musl-gcc" >>"$GITHUB_ENV"
       - run: |
           rustup toolchain install stable --profile minimal --target "$TARGET"
-          cargo +stable build --release --locked --target "$TARGET"
+          cargo +stable build --profile dist --locked --target "$TARGET"
       # The action downloads the release that Cargo.toml names.
       - name: Check that the binary runs and has the tag's version
-        run: test "$("target/$TARGET/release/preadmit" --version)" = "preadmit ${GITHUB_REF_NAME#v}"
-      - run: bash scripts/package.sh "target/$TARGET/release" "$TARGET" dist
+        run: test "$("target/$TARGET/dist/preadmit" --version)" = "preadmit ${GITHUB_REF_NAME#v}"
+      - run: bash scripts/package.sh "target/$TARGET/dist" "$TARGET" dist
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
           name: ${{ matrix.target }}
