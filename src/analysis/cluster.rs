@@ -120,7 +120,7 @@ impl ClusterAnalyzer<'_> {
                 Some(result) => resource.of_plugin(result),
                 None => resource.of_rule(&results[index - plugin_results.len()]),
             };
-            finding.is_unchanged = relevance(*at) == Some(Relevance::Unchanged);
+            finding.is_as_in_base = relevance(*at) == Some(Relevance::Unchanged);
             finding
         }));
         resources

@@ -38,9 +38,9 @@ struct Group {
 }
 
 impl ComparedObjects {
-    /// Removes the unchanged objects from `base`. If the change edits a rule, a pass of any other
-    /// object may show what the edit does.
-    pub fn narrow(
+    /// Removes the unchanged objects from `base`, and gives the relevance of every object that is
+    /// left in either sync. If the change edits a rule, any pass may show what the edit does.
+    pub fn of_pruned_base(
         head: &SyncResult,
         base: &mut SyncResult,
         manifests: &[InputManifest],
@@ -51,13 +51,18 @@ impl ComparedObjects {
         for Group { members, is_representative } in groups(sides) {
             let [new, old] =
                 [0, 1].map(|side| members[side].iter().map(move |at| &sides[side][*at]));
-            let is_unchanged = !is_representative
+            // An edited workload or trigger brings its Pod or its generated objects into the
+            // comparison of the old rules with the new ones.
+            let may_show_rule_edit =
+                edits_rules && new.clone().any(|it| it.created_by.is_some() && has_findings(it));
+            let is_as_in_base = !is_representative
+                && !may_show_rule_edit
                 && new.len() == old.len()
                 && new
                     .clone()
                     .zip(old.clone())
                     .all(|(new, old)| fares_the_same(new, old, manifests));
-            let relevance = if is_unchanged {
+            let relevance = if is_as_in_base {
                 Relevance::Unchanged
             } else if edits_rules
                 || is_representative

@@ -48,7 +48,7 @@ pub struct Finding {
     /// Every violation has them.
     pub faults: Option<Box<Faults>>,
     /// The base has the very same result, which its analysis therefore leaves out.
-    pub is_unchanged: bool,
+    pub is_as_in_base: bool,
     /// The result is that of a DELETE request.
     pub is_of_deletion: bool,
     /// Set for the denial of an object that is in the cluster, and that the change leaves alone.

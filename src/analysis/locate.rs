@@ -222,7 +222,7 @@ impl<'a> ResourceFindings<'a> {
             location,
             related,
             faults: None,
-            is_unchanged: false,
+            is_as_in_base: false,
             is_of_deletion,
             next_refusal: None,
             denies: false,

@@ -41,9 +41,10 @@ pub struct Analysis {
 }
 
 impl Analysis {
-    /// Takes everything for old, and gives the analysis of a base that makes a comparison agree.
-    pub fn mark_unchanged(&mut self) -> Self {
-        self.findings.iter_mut().for_each(|finding| finding.is_unchanged = true);
+    /// For a cluster that the change leaves alone. Marks every finding as one that the base has too,
+    /// and gives an analysis for the base, with the same policies and problems.
+    pub fn mirror_as_base(&mut self) -> Self {
+        self.findings.iter_mut().for_each(|finding| finding.is_as_in_base = true);
         Self {
             clusters: self.clusters.clone(),
             policies: self.policies.clone(),

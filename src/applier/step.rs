@@ -16,8 +16,8 @@ pub struct Step<'a> {
     /// The object as it would be created from the manifest alone, where `new` is merged with a
     /// live object that was only simulated.
     pub unmerged: Option<Value>,
-    /// `new` is only `unmerged`, because hardly any step without a request needs the merge.
-    /// [`super::Applier::merged`] makes up for it.
+    /// `new` has not been merged with `old` yet, because a step that sends nothing seldom needs that.
+    /// [`super::Applier::merged`] does the merge.
     pub(super) is_merge_deferred: bool,
     /// If false, no request is sent, but the object is still checked against the policies.
     pub is_sent: bool,

@@ -89,7 +89,7 @@ impl From<Input> for ScanOptions {
             outside: input.outside,
             allows_empty: input.allow_empty,
             shows_secrets: input.show_secrets,
-            repeats_work: std::env::var_os("PREADMIT_REUSE").is_some_and(|it| it == "off"),
+            forbids_reuse: std::env::var_os("PREADMIT_REUSE").is_some_and(|it| it == "off"),
             ..Self::default()
         }
     }

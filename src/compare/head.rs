@@ -24,7 +24,7 @@ impl<'a> Head<'a> {
     pub fn new(analysis: &'a Analysis, base: &Analysis) -> Self {
         let old_problems: HashSet<_> = base.problems.iter().map(Problem::identity).collect();
         let unchecked = analysis.problems.iter().filter(|it| it.impact().leaves_unchecked());
-        let compared: Vec<_> = analysis.findings.iter().filter(|it| !it.is_unchanged).collect();
+        let compared: Vec<_> = analysis.findings.iter().filter(|it| !it.is_as_in_base).collect();
         let operation =
             |it: &'a Admission| (ObjectId::new(&it.cluster, &it.resource), it.operation);
         Self {

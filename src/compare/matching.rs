@@ -55,7 +55,7 @@ impl<'m, 'a> Matcher<'m, 'a> {
         // A built-in check gives several results for one object, which share their old faults.
         let mut violations: HashMap<_, Vec<_>> = HashMap::default();
         for (at, finding) in findings.iter().enumerate().filter(|(_, it)| !it.is_of_deletion) {
-            if finding.is_unchanged {
+            if finding.is_as_in_base {
                 compared[at].change = Change::Existing;
                 compared[at].fault_changes =
                     vec![Change::Existing; faults_of(finding).len()].into();

@@ -39,7 +39,7 @@ fn finding(name: &str, status: Status, action: Action) -> Finding {
         related: Vec::new(),
         predecessor: Predecessor::Any,
         faults: (status == Fail).then(|| Faults::only(None).into()),
-        is_unchanged: false,
+        is_as_in_base: false,
         is_of_deletion: false,
         next_refusal: None,
         denies: false,

@@ -71,7 +71,7 @@ impl Remote {
         (Self { settings, replay, ..Self::default() }, problems)
     }
 
-    /// Evaluates until no answer is pending. One evaluation must end before another starts.
+    /// Evaluates until no answer is pending. Online, one evaluation must end before another starts.
     pub fn settle<T>(&self, mut evaluate: impl FnMut() -> T) -> T {
         lock(&self.state).rounds = 0;
         loop {

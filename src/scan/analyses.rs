@@ -71,13 +71,13 @@ fn analyze_one(
     let timings = workspace.options.measures_time.then(Timings::default);
     let observer = timings.as_ref().map(|timings| timings as _);
     let mut simulation = workspace.simulate(cluster, Hooks { observer, on_progress }, cache);
-    let Simulation { cluster: state, head, base, is_unchanged, rule_edits, consequences } =
+    let Simulation { cluster: state, head, base, is_untouched, rule_edits, consequences } =
         &mut simulation;
     let edits_rules = !matches!(rule_edits, RuleEdits::None);
     let compared = base
         .as_mut()
-        .filter(|_| !*is_unchanged)
-        .map(|base| ComparedObjects::narrow(head, base, &cluster.sources, edits_rules));
+        .filter(|_| !*is_untouched)
+        .map(|base| ComparedObjects::of_pruned_base(head, base, &cluster.sources, edits_rules));
     let analyzer = ClusterAnalyzer {
         name: &cluster.name,
         entry_points: &cluster.entry_points,
@@ -91,8 +91,8 @@ fn analyze_one(
     let mut analyses = Analyses::default();
     analyzer.add(head, &mut analyses.head);
     cluster.removals.add_to(&cluster.name, &mut analyses.head);
-    if *is_unchanged {
-        analyses.base = Some(analyses.head.mark_unchanged());
+    if *is_untouched {
+        analyses.base = Some(analyses.head.mirror_as_base());
     } else if let Some((sync, compared)) = base.as_ref().zip(compared.as_ref()) {
         let analyzer = ClusterAnalyzer { relevances: &compared.base, ..analyzer };
         analyzer.add(sync, analyses.base.insert(Analysis::default()));

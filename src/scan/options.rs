@@ -60,7 +60,7 @@ pub struct ScanOptions {
     pub(crate) shard: Option<Shard>,
     pub(crate) needs_one_cluster: bool,
     /// Clusters and revisions share no work, which must give the same report.
-    pub(crate) repeats_work: bool,
+    pub(crate) forbids_reuse: bool,
     /// The contents of files that the scan sees in the head without their being written to disk.
     pub(crate) edits: Vec<(Str, Vec<u8>)>,
 }

@@ -29,7 +29,7 @@ pub struct Workspace<'a> {
     /// Every cluster's name, across all shards.
     pub(super) all_cluster_names: Vec<Str>,
     pub(super) remote: Remote,
-    /// Whether there are several syncs that can share their work.
+    /// There is a base or a second cluster, and the options allow reuse.
     pub(super) reuses_work: bool,
     /// Whether the head's `.preadmit.yaml` sets `allowEmpty`.
     pub(super) head_allows_empty: bool,
@@ -64,13 +64,13 @@ impl<'a> Workspace<'a> {
             Some(_) => RenderCache::for_comparison(),
             None => RenderCache::default(),
         };
-        let cache = if options.repeats_work { cache.without_sharing() } else { cache };
+        let cache = if options.forbids_reuse { cache.without_sharing() } else { cache };
         let mut head = Revision::read(&head_tree, options, &cache);
         let mut base = base_tree.map(|tree| Revision::read(&tree, options, &cache));
         drop(cache);
         crate::cache::trim(options.online);
         let reuses_work =
-            !options.repeats_work && (base.is_some() || head.rendering.clusters.len() > 1);
+            !options.forbids_reuse && (base.is_some() || head.rendering.clusters.len() > 1);
         if reuses_work {
             let interner = Interner::default();
             base.iter_mut().chain([&mut head]).for_each(|it| it.intern_objects(&interner));

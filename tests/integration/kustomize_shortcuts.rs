@@ -181,6 +181,8 @@ fn the_built_in_schema_is_left_out_only_where_no_patch_needs_it() {
         ("a: 1".into(), widget("a: 2"), "target: {kind: Widget}", true),
         ("a: 1".into(), widget("a: 2"), "target: {group: shop.test}", true),
         ("a: 1".into(), pod("b"), "", false),
+        ("a: 1".into(), widget("containers: [{name: b}]"), "Target: {kind: Pod}", false),
+        ("a: {apiVersion: v1, kind: Pod}".into(), widget("a: {spec: {}}"), "", false),
         ("a: 1".into(), widget("containers: [{name: b}]"), "target: {name: a}", false),
         ("a: 1".into(), widget("containers: [{name: b}]"), "target: {kind: 'Widget|Pod'}", false),
         (format!("a: {{{}}}", pod("a")), widget("a: {spec: {containers: [{name: b}]}}"), "", false),
@@ -210,4 +212,16 @@ fn a_list_of_files_starts_no_build_unless_shortcuts_are_off() {
     };
     // The first scan asks for the version.
     assert_eq!([runs(""), runs(""), runs("off")], [1, 0, 1]);
+}
+
+#[test]
+fn a_binding_follows_a_service_account_that_a_base_moves() {
+    let repo = Repo::new();
+    let binding = "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRoleBinding\n\
+        metadata: {name: a}\nsubjects: [{kind: ServiceAccount, name: a, namespace: default}]\n";
+    repo.write("app/kustomization.yaml", "resources: [binding.yaml, base]\n")
+        .write("app/binding.yaml", binding)
+        .write("app/base/kustomization.yaml", "namespace: shop\nresources: [a.yaml]\n")
+        .write("app/base/a.yaml", "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: a}\n");
+    assert_eq!(repo.rendered()[1]["subjects"][0]["namespace"], "shop");
 }

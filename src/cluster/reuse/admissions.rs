@@ -2,6 +2,7 @@
 //! an unchanged object, and the request of every cluster that gets the object.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::reads::{ClusterState, Recorder, Recording};
 use crate::admission::{AdmissionResult, Purpose, Submission};
@@ -28,13 +29,21 @@ pub struct Creation<'a> {
     pub lists_faults: bool,
 }
 
-/// By object, and by whether the request is for its Pod.
 #[derive(Default)]
-pub(super) struct Admissions(ConcurrentMap<(ByAddress, bool), Vec<Arc<Recorded>>>);
+pub(super) struct Admissions {
+    /// By object, and by whether the request is for its Pod.
+    recorded: ConcurrentMap<(ByAddress, bool), Vec<Arc<Recorded>>>,
+    misses: AtomicUsize,
+}
 
 impl Admissions {
     pub fn count(&self) -> usize {
-        self.0.len()
+        self.recorded.len()
+    }
+
+    /// How many requests have had no result to reuse.
+    pub fn misses(&self) -> usize {
+        self.misses.load(Ordering::Relaxed)
     }
 }
 
@@ -106,7 +115,7 @@ impl<'a> AdmissionReuse<'a> {
         }
         let key = (ByAddress(creation.object.clone()), creation.submission.is_from_template);
         for index in 0..MAX_VARIANTS {
-            let variant = self.admissions.0.get(&key).and_then(|it| it.get(index).cloned());
+            let variant = self.admissions.recorded.get(&key).and_then(|it| it.get(index).cloned());
             let Some(variant) = variant else { break };
             let Recording { reads, matched_exceptions } = &variant.recording;
             if variant.is_for(creation) && reads.iter().all(|it| self.state.agrees_with(it)) {
@@ -114,6 +123,7 @@ impl<'a> AdmissionReuse<'a> {
                 return variant.result.clone();
             }
         }
+        self.admissions.misses.fetch_add(1, Ordering::Relaxed);
         let recorder = Recorder::new(&self.state);
         let result = admit(Some(&recorder));
         if let Some(recording) = recorder.finish().filter(|_| !overruns.has_any()) {
@@ -126,7 +136,7 @@ impl<'a> AdmissionReuse<'a> {
                 recording,
                 result: result.clone(),
             });
-            let mut variants = self.admissions.0.entry(key).or_default();
+            let mut variants = self.admissions.recorded.entry(key).or_default();
             variants.truncate(MAX_VARIANTS - 1);
             variants.insert(0, recorded);
         }

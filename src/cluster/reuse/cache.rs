@@ -43,6 +43,14 @@ impl SyncCache {
     }
 }
 
+impl Drop for SyncCache {
+    fn drop(&mut self) {
+        let admissions = self.by_kinds.all().into_iter().flat_map(|it| it.admissions.all());
+        let misses: usize = admissions.map(|it| it.misses()).sum();
+        tracing::debug!("creations that had no result to reuse: {misses}");
+    }
+}
+
 impl CacheForKinds {
     pub fn policy_set(&self, definitions: Vec<Definition>) -> Arc<PolicySet> {
         let are_same = |ours: &Vec<Definition>, theirs: &Vec<Definition>| {

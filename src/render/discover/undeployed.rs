@@ -1,7 +1,6 @@
 //! Finds the files that no cluster gets, and names them in notices.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use foldhash::HashSet;
 use rayon::prelude::*;
@@ -132,8 +131,7 @@ impl<'a> Undeployed<'a> {
 
     fn has_objects(&self, path: &str) -> bool {
         kustomize::FILE_NAMES.contains(&path::file_name(path))
-            || (self.index.source.file(path))
-                .is_ok_and(|it| !ParsedFile::parse(Arc::clone(it.text())).manifests.is_empty())
+            || (self.index.source.file(path)).is_ok_and(|it| !it.parsed().manifests.is_empty())
     }
 }
 

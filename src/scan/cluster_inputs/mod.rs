@@ -68,8 +68,7 @@ impl ClusterInputs {
         deployed.manifests.iter().for_each(|manifest| entry_points[manifest.entry_point].1 += 1);
         let (name, snapshot) =
             (deployed.name.clone(), options.snapshot.clone().or(deployed.snapshot.clone()));
-        let is_untouched = !options.repeats_work
-            && snapshot.is_none()
+        let is_untouched = snapshot.is_none()
             && base
                 .as_ref()
                 .is_some_and(|(it, base)| *it == deployed && head.has_settings_of(base, &name));
@@ -186,8 +185,7 @@ impl ClusterInputs {
     ) -> Simulation {
         let snapshot = self.snapshot.as_deref();
         let start = || snapshot.map(|it| Cluster::from_snapshot(it, self.coverage.clone()));
-        // The short way may have to start again, and an observer must see each rule only once.
-        let is_untouched = self.is_untouched && hooks.observer.is_none();
+        let is_untouched = self.is_untouched;
         let base =
             self.base.as_ref().map(|side| Base { side, retained: &self.retained, is_untouched });
         let mut simulation = simulation::run(&start, &self.head, base, scan, remote, hooks, cache);
@@ -203,7 +201,7 @@ impl ClusterInputs {
         let prior = Prior::new(head, base, snapshot.as_ref());
         simulation.consequences = record_faults(head, prior, &mut simulation.head);
         if let Some((graph, sync)) =
-            base.zip(simulation.base.as_mut()).filter(|_| !simulation.is_unchanged)
+            base.zip(simulation.base.as_mut()).filter(|_| !simulation.is_untouched)
         {
             record_faults(graph, Prior::new(graph, base, snapshot.as_ref()), sync);
         }

@@ -28,18 +28,17 @@ pub struct Simulation {
     pub head: SyncResult,
     pub base: Option<SyncResult>,
     /// The change leaves the cluster alone, so nothing in `head` is new. `base` then lacks its Pods.
-    pub is_unchanged: bool,
+    pub is_untouched: bool,
     pub rule_edits: RuleEdits,
     /// What the head's refusals hold up.
     pub consequences: Consequences,
 }
 
-#[derive(Clone, Copy)]
 pub struct Base<'a> {
     pub side: &'a Side,
     /// The manifests whose objects stay in the cluster even if the head lacks them.
     pub retained: &'a HashSet<ManifestId>,
-    /// It is the same as the head.
+    /// The base gives the cluster exactly what the head does, and there is no snapshot.
     pub is_untouched: bool,
 }
 
@@ -80,7 +79,7 @@ pub fn run(
             cluster,
             head,
             base: None,
-            is_unchanged: false,
+            is_untouched: false,
             rule_edits: RuleEdits::None,
             consequences: Consequences::default(),
         };
@@ -96,7 +95,7 @@ pub fn run(
         checks_pods: !base.is_untouched,
         ..options
     };
-    let base_result = sync(&mut cluster, &base.side.inputs, &[], base_options, cache);
+    let mut base_result = sync(&mut cluster, &base.side.inputs, &[], base_options, cache);
     let under_old_rules = |inputs: &[SyncInput]| {
         let options = SyncOptions { on_progress: &|| {}, ..base_options };
         sync(&mut from_snapshot().unwrap_or_default(), inputs, &[], options, cache)
@@ -111,16 +110,17 @@ pub fn run(
     cluster.keep_versions(paired_versions(&base, head, &base_result));
     let head_result = sync(&mut cluster, &head.inputs, &last_applied(&base, head), options, cache);
     // An object that the base could not store is sent again, and that request needs a comparison.
-    if base.is_untouched && head_result.objects.iter().any(|it| it.request.is_some()) {
-        let base = Some(Base { is_untouched: false, ..base });
-        let hooks = Hooks { on_progress: &|| {}, ..hooks };
-        return run(from_snapshot, head, base, scan, remote, hooks, cache);
+    let is_untouched =
+        base.is_untouched && head_result.objects.iter().all(|it| it.request.is_none());
+    if base.is_untouched && !is_untouched {
+        let options = SyncOptions { checks_pods: true, on_progress: &|| {}, ..base_options };
+        base_result = sync(&mut Cluster::default(), &base.side.inputs, &[], options, cache);
     }
     Simulation {
         cluster,
         head: head_result,
         base: Some(base_result),
-        is_unchanged: base.is_untouched,
+        is_untouched,
         rule_edits,
         consequences: Consequences::default(),
     }

@@ -52,7 +52,7 @@ fn has_portable_nodes(text: &str) -> bool {
                 has_anchors |= *anchor_id != 0;
                 let fits_its_place = match is_key {
                     true => is_simple_key(&resolved, written, &text[end..]) && *anchor_id == 0,
-                    false => !(resolved.is_null() && (is_flow || is_item)),
+                    false => !(resolved.is_null() && (is_flow || is_item || *anchor_id != 0)),
                 };
                 let is_portable = match style {
                     ScalarStyle::Plain { .. } => is_portable_plain(value, &resolved, is_flow),
@@ -164,6 +164,7 @@ mod tests {
             "9007199254740993",
             "1\n...",
             "{? a : b}",
+            "&a",
         ] {
             assert!(!is_portable(&format!("key: {value}\n")), "{value}");
         }

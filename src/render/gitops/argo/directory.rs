@@ -1,7 +1,5 @@
 //! Renders a source that is a directory of manifests and Jsonnet files.
 
-use std::sync::Arc;
-
 use globset::GlobMatcher;
 
 use super::environment;
@@ -49,7 +47,7 @@ pub(super) fn render(
                 let settings = jsonnet_settings(context, folder)?;
                 output.extend(jsonnet::render(context.job.render, &program, &settings));
             }
-            Ok(file) => add_manifests(&ParsedFile::parse(Arc::clone(file.text())), &mut output),
+            Ok(file) => add_manifests(file.parsed(), &mut output),
             // Argo CD passes over a link that leads nowhere.
             Err(ReadError::Missing) => {}
             Err(error) => output.problems.push(unreadable(&path, &error)),

@@ -16,7 +16,7 @@ const EMPTY_SCHEMA: &str = r#"{"definitions": {}}"#;
 const TYPE_REFERENCE: &[u8] = b"#/definitions/io.k8s";
 
 /// The stage with an empty schema, if that saves time and changes nothing.
-pub fn left_out(files: &FileMap, top: &Layer) -> Option<FileMap> {
+pub fn stage_without_it(files: &FileMap, top: &Layer) -> Option<FileMap> {
     let mut merge_patches = 0;
     let refers_to_type = |file: &File| memchr::memmem::find(&file.bytes, TYPE_REFERENCE).is_some();
     if !needs_no_schema(top, &mut merge_patches)
@@ -65,10 +65,13 @@ fn is_for_custom_resources(layer: &Layer, entry: &Value, merge_patches: &mut usi
         let [group, kind] = ["group", "kind"].map(|key| target.text_at(&[key]));
         // Both are regular expressions.
         let is_literal = |text: &str| text.chars().all(|it| it.is_alphanumeric() || it == '-');
-        !kind.is_empty() && is_literal(kind) && !Kinds::is_built_in_name(kind)
+        !kind.is_empty() && is_literal(kind) && !is_in_schema(kind)
             || group.split('.').all(is_literal) && kinds.is_custom(group, kind)
     };
-    !documents.is_empty()
+    // kustomize also takes these keys in other letter cases.
+    let is_usual_key = |key: &str| ["path", "patch", "target", "options"].contains(&key);
+    entry.entries().all(|(key, _)| is_usual_key(key))
+        && !documents.is_empty()
         && documents.iter().all(|document| {
             let Ok(patch) = document.as_ref().map(|it| &it.value) else { return false };
             if let Some(operations) = patch.as_list() {
@@ -76,21 +79,24 @@ fn is_for_custom_resources(layer: &Layer, entry: &Value, merge_patches: &mut usi
             }
             *merge_patches += 1;
             !embeds_built_in(patch)
-                && !Kinds::is_built_in_name(patch.kind())
+                && !is_in_schema(patch.kind())
                 && entry.get("target").map_or(!patch.kind().is_empty(), is_custom_target)
         })
 }
 
+/// kustomize's schema is of a Kubernetes that still had PodSecurityPolicy.
+fn is_in_schema(kind: &str) -> bool {
+    kind == "PodSecurityPolicy" || Kinds::is_built_in_name(kind)
+}
+
 /// Whether a custom resource or a patch holds a built-in object, as a chart's values may. kustomize
-/// merges that one by its schema. A mere reference to an object has nothing to merge.
+/// merges that one by its schema.
 fn embeds_built_in(object: &Value) -> bool {
     fn is_in(node: &Value) -> bool {
-        let is_object = node.get("apiVersion").is_some()
-            && Kinds::is_built_in_name(node.kind())
-            && node.entries().any(|(_, it)| it.as_map().is_some() || it.as_list().is_some());
-        is_object || node.entries().any(|(_, child)| is_in(child))
+        node.get("apiVersion").is_some() && is_in_schema(node.kind())
+            || node.entries().any(|(_, child)| is_in(child))
     }
     let is_list = object.kind().ends_with("List");
     is_list && object.at(&["items"]).items().iter().any(embeds_built_in)
-        || !Kinds::is_built_in_name(object.kind()) && object.entries().any(|(_, it)| is_in(it))
+        || !is_in_schema(object.kind()) && object.entries().any(|(_, it)| is_in(it))
 }

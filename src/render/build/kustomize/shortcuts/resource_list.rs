@@ -21,7 +21,7 @@ const FIRST_KINDS: &str = "Namespace ResourceQuota StorageClass CustomResourceDe
     StatefulSet CronJob PodDisruptionBudget";
 /// The kinds without a namespace that a kustomization's `namespace` leaves as they are.
 const CLUSTER_KINDS: [&str; 3] = ["ClusterRole", "PriorityClass", "StorageClass"];
-/// The kinds without a namespace that are simple only as long as no `namespace` is set.
+/// The kinds without a namespace that a kustomization's `namespace` may edit all the same.
 const OTHER_CLUSTER_KINDS: [&str; 3] =
     ["ClusterRoleBinding", "CustomResourceDefinition", "Namespace"];
 
@@ -31,6 +31,11 @@ pub fn build(top: &Layer) -> Option<String> {
         return None;
     }
     let mut objects = objects_of(top, &top.staged)?;
+    // A binding's subjects follow their ServiceAccounts into a namespace that any layer sets.
+    let is_binding = |object: &Value| matches!(object.kind(), "RoleBinding" | "ClusterRoleBinding");
+    if sets_namespace(top) && objects.iter().any(is_binding) {
+        return None;
+    }
     let mut seen = HashSet::default();
     if !objects.iter().all(|it| seen.insert(identity(it))) {
         return None;
@@ -53,6 +58,12 @@ fn only_lists(layer: &Layer) -> bool {
             Resource::File(..) => true,
             Resource::Objects(..) => false,
         })
+}
+
+fn sets_namespace(layer: &Layer) -> bool {
+    let mut resources = layer.resources.iter();
+    layer.document.value.get("namespace").is_some()
+        || resources.any(|(_, it)| matches!(it, Resource::Base(base) if sets_namespace(base)))
 }
 
 fn objects_of(layer: &Layer, top: &str) -> Option<Vec<Value>> {
@@ -143,15 +154,13 @@ fn is_cluster_scoped(object: &Value) -> bool {
 fn set_namespace(object: &mut Value, namespace: &str) -> Option<()> {
     match object.kind() {
         "Namespace" => object.set(&["metadata", "name"], namespace),
-        // Its subjects may follow their ServiceAccounts into the namespace.
-        "RoleBinding" => return None,
         kind if is_cluster_scoped(object) => return CLUSTER_KINDS.contains(&kind).then_some(()),
         _ => object.set(&["metadata", "namespace"], namespace),
     }
     Some(())
 }
 
-/// kustomize refuses two objects that have the same.
+/// kustomize refuses two objects with the same kind, namespace and name.
 fn identity(object: &Value) -> [&str; 3] {
     let namespace = match object.namespace() {
         namespace if namespace == "default" || is_cluster_scoped(object) => "",

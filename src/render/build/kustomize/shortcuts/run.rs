@@ -26,7 +26,7 @@ pub fn run(
     let stage = command::stage(files, &top.staged);
     let (name, built) = match runner.predict(&stage, || resource_list::build(top))? {
         Some(built) => ("without kustomize", Ok(built)),
-        None => match built_in_schema::left_out(files, top) {
+        None => match built_in_schema::stage_without_it(files, top) {
             Some(files) => {
                 ("without the built-in schema", command::run(context, &files, &top.staged))
             }
