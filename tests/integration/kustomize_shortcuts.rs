@@ -50,7 +50,7 @@ const SCALARS: [&str; 66] = [
     "\"it's ${A}\"",
     "'- ${A}'",
     "${A}:",
-    "$A $$B",
+    "$A $$B {{ $c }} and a text that is long enough for kustomize to break it at a space",
     "${A:=1}",
     "{}",
     "[]",
@@ -105,7 +105,9 @@ fn object(random: &mut Rng) -> String {
         let value = pick(random, &SCALARS).replace('\n', "\n  ");
         text += &format!("  annotations:\n    {}: {value}\n", pick(random, &KEYS));
     }
-    if kind == "RoleBinding" {
+    if kind == "ConfigMap" && random.bool() {
+        text += "data: {a: 'ENC[b]'}\nsops: {mac: c, lastmodified: '2026-01-01T00:00:00Z'}\n";
+    } else if kind == "RoleBinding" {
         text += "subjects: [{kind: ServiceAccount, name: a, namespace: one}]\n";
     } else if api_version.contains("shop") || kind == "HelmRelease" {
         let mut keys = KEYS;

@@ -51,7 +51,7 @@ fn is_order_certain(one: &str, other: &str) -> bool {
 
 fn write_entries(map: &Value, indent: usize, text: &mut String) -> Option<()> {
     for (key, child) in map.entries() {
-        let key = serde_json::to_string(key).ok().filter(|it| !it.contains('$'))?;
+        let key = serde_json::to_string(key).ok().filter(|it| !it.contains("${"))?;
         write!(text, "{:indent$}{key}:", "").ok()?;
         write_child(child, indent, indent + key.len() + 2, text)?;
     }
@@ -61,7 +61,9 @@ fn write_entries(map: &Value, indent: usize, text: &mut String) -> Option<()> {
 /// `column` is where a value on the same line starts. It is never left of kustomize's.
 fn write_child(value: &Value, indent: usize, column: usize, text: &mut String) -> Option<()> {
     match value {
-        _ if !value.mentions("$") => writeln!(text, " {}", serde_json::to_string(value).ok()?).ok(),
+        _ if !value.mentions("${") => {
+            writeln!(text, " {}", serde_json::to_string(value).ok()?).ok()
+        }
         Value::String(string) => write_string(string, indent + 2, column, text),
         Value::List(items) => {
             text.push('\n');

@@ -134,6 +134,9 @@ fn is_ordinary(object: &Value) -> bool {
 /// kustomize fails if the way to a field that may name another object has the wrong type.
 fn is_well_typed_built_in(object: &Value) -> bool {
     let (schemas, kind) = (Schemas::default(), object.kind());
+    let mut object = object.clone();
+    object.remove(&["sops"]);
+    let object = &object;
     let schema = schemas.find(object.api_version(), kind);
     (!is_cluster_scoped(object)
         || CLUSTER_KINDS.contains(&kind)
