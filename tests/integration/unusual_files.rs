@@ -183,3 +183,15 @@ fn any_other_error_of_libgit2_is_given_once() {
     let stderr = repo.run(&["scan", "--base", "main"]).stderr;
     assert_eq!(stderr.matches("unsupported repository version 7").count(), 1, "{stderr}");
 }
+
+#[test]
+fn the_documents_that_kustomize_drops_after_a_carriage_return_are_reported() {
+    let repo = Repo::new();
+    let map = |name: &str| format!("apiVersion: v1\rkind: ConfigMap\rmetadata: {{name: {name}}}\r");
+    repo.write("app/kustomization.yaml", "resources: [maps.yaml]\n")
+        .write("app/maps.yaml", [map("a"), map("b")].join("---\r"));
+    assert_eq!(repo.rendered().len(), 1);
+    let problems =
+        repo.scan(&["--allow-empty"]).problems(&["/severity", "/code", "/location/path"]);
+    assert_eq!(problems, ["warning not-checked app/maps.yaml"]);
+}

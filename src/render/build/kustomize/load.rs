@@ -6,6 +6,7 @@ use super::command::BuildFlag;
 use super::inputs::{copies_fields, digest_all, digest_edits};
 use super::layer::{Kustomization, Layer, Resource};
 use super::references::{PLUGIN_LISTS, Reference};
+use super::separators::documents_after_carriage_return;
 use super::staged_paths::{relative_path, stage_by_digest, stage_file, staged_folder};
 use super::{charts, references};
 use crate::problem::{Code, Problem};
@@ -149,6 +150,7 @@ impl<'a> Loader<'a> {
                 Some(Resolved::File(file)) => {
                     file.check_limits()?;
                     self.output.record_use(&file);
+                    self.output.assumptions.extend(documents_after_carriage_return(&file));
                     let name =
                         stage_file(&mut self.files, &draft.layer.staged, reference.text(), &file);
                     self.yaml_files.push(Arc::clone(&file));

@@ -19,6 +19,7 @@ mod references;
 mod render;
 mod replacements;
 mod secrets;
+mod separators;
 mod shared;
 mod shared_builds;
 mod shortcuts;
