@@ -15,9 +15,8 @@ impl RuleResults {
     }
 
     pub fn append(&mut self, mut more: Vec<RuleResult>) {
-        if self.is_empty() && !more.is_empty() {
-            *self = more.into();
-        } else if !more.is_empty() {
+        // Taking `more` itself would keep its spare capacity for the rest of the scan.
+        if !more.is_empty() {
             self.make_mut().append(&mut more);
         }
     }

@@ -38,18 +38,26 @@ pub fn run_renderer(command: &mut Command) -> Result<Vec<u8>, ProgramError> {
     let soft_limit = format!("{}MiB", memory_limit_in_mebibytes() / 2);
     let settings = [("GOGC", "400"), ("GOMAXPROCS", "1"), ("GOMEMLIMIT", &soft_limit)];
     command.envs(settings.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()));
-    // A machine without a shell has no wrapper scripts, which are what starts further processes.
+    // The group ends with preadmit by itself. Without `kill_when_parent_exits`, starting the command
+    // does not copy this process's page tables, which is slow.
     #[cfg(unix)]
-    let _group = super::group::ProcessGroup::for_command(command).ok();
+    if let Ok(_group) = super::group::ProcessGroup::for_command(command) {
+        return run_within_limits(command);
+    }
+    // A machine without a shell has no wrapper scripts, which are what starts further processes.
     run(command)
 }
 
 /// Runs a command, and returns its standard output if it succeeds within the limits.
 pub fn run(command: &mut Command) -> Result<Vec<u8>, ProgramError> {
+    kill_when_parent_exits(command);
+    run_within_limits(command)
+}
+
+fn run_within_limits(command: &mut Command) -> Result<Vec<u8>, ProgramError> {
     let name = PathBuf::from(command.get_program());
     let name = name.file_stem().unwrap_or_default().display().to_string();
     tracing::debug!("running {name}");
-    kill_when_parent_exits(command);
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn().map_err(|error| Stop::System(error).explain(&name))?;
     let deadline = Instant::now() + time_limit();

@@ -92,7 +92,9 @@ impl ClusterInputs {
             let before = deployed.entry_points.clone();
             let mut side = Side::new(options, deployed, base, &mut this.sources)?;
             releases::compare(&mut this.head.inputs, &mut side.inputs, &installed, &this.sources);
-            pairing::pair(&mut this.head, &mut side, &mut this.sources);
+            if !is_untouched || pairing::has_shared_keys(&this.head) {
+                pairing::pair(&mut this.head, &mut side, &mut this.sources);
+            }
             if !is_untouched {
                 let entry_points = (&this.entry_points[..], &before[..]);
                 hooks::run_again(&mut this.head, &side, &this.sources, entry_points);

@@ -9,6 +9,13 @@ use crate::applier::{Pairing, SyncInput};
 use crate::kube::{Kinds, ObjectKey};
 use crate::value::Str;
 
+/// Whether two of the side's manifests have one key.
+pub fn has_shared_keys(side: &Side) -> bool {
+    let mut keys = HashSet::with_capacity_and_hasher(side.inputs.len(), Default::default());
+    let kinds = Kinds::default();
+    !side.inputs.iter().all(|it| keys.insert(it.stored_key(&kinds)))
+}
+
 pub fn pair(head: &mut Side, base: &mut Side, sources: &mut [InputManifest]) {
     let kinds = Kinds::default();
     let [head_keys, base_keys] = [&*head, &*base]
