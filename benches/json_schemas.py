@@ -10,8 +10,9 @@ Schema = dict[str, Any]
 NUMBER_OR_TEXT = ("IntOrString", "Quantity")
 
 
-def kubectl(*words: str) -> Any:
-    return json.loads(subprocess.run(["kubectl", *words], capture_output=True, check=True).stdout)
+def kubectl(*words: str) -> dict[str, Any]:
+    output = subprocess.run(["kubectl", *words], capture_output=True, check=True).stdout
+    return dict(json.loads(output))
 
 
 def strict(schema: Schema, definitions: dict[str, Schema], within: tuple[str, ...] = ()) -> Schema:

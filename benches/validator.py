@@ -66,7 +66,7 @@ def main() -> None:
     parser.add_argument(
         "--mistakes",
         type=Path,
-        help="a repository whose `cases` folder has JSON files, each with an object of its own name",
+        help="a repository with a folder `cases` of JSON files, whose objects differ in name",
     )
     parser.add_argument("--preadmit", default="target/release/preadmit")
     args = parser.parse_args()
